@@ -1,0 +1,3 @@
+from cachescope.cli import main
+
+main()

@@ -1,0 +1,39 @@
+"""One module for each API shape: from a body to parts, and from a response to its outcome.
+
+A shape says nothing of cache rules. Claude behind a gateway speaks Chat Completions and caches like Anthropic.
+"""
+
+from functools import lru_cache
+from urllib.parse import urlsplit
+
+from cachescope.apis import anthropic, chat, converse, gemini, gemini_caches, interactions, responses
+from cachescope.apis.shape import Shape
+from cachescope.model.body import Body, Json
+
+# Where a URL says nothing, the first shape that recognises the body has it.
+_SHAPES: tuple[Shape, ...] = (gemini, gemini_caches, interactions, responses, converse, anthropic, chat)
+SHAPES = {shape.NAME: shape for shape in _SHAPES}
+
+_NOT_GENERATION = ("count_tokens", "count-tokens", "countTokens", "input_tokens", "embeddings", "moderations", "speech")
+
+
+def recognise(url: str, body: Body) -> Shape | None:
+    """The shape of a request, or None if it is no call to a model."""
+    found = _by_url(url)
+    if found is not None:
+        return next(
+            (shape for shape in found if shape is gemini_caches or not body.keys().isdisjoint(shape.HISTORY)), None
+        )
+    return next((shape for shape in _SHAPES if shape.is_request(body)), None)
+
+
+def recognise_response(response: Json) -> Shape | None:
+    return next((shape for shape in _SHAPES if shape.is_response(response)), None)
+
+
+@lru_cache(256)
+def _by_url(url: str) -> tuple[Shape, ...] | None:
+    path = urlsplit(url).path.rstrip("/")
+    if path.endswith(_NOT_GENERATION):
+        return ()
+    return tuple(shape for shape in _SHAPES if shape.PATH.search(path)) or None

@@ -1,0 +1,64 @@
+"""The commands. Each module here lists its own in `COMMANDS`, and imports what they need only when they run."""
+
+import os
+import sys
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+_commands = {
+    name: command
+    for module in iter_modules(__path__)
+    for name, command in getattr(import_module(f"{__name__}.{module.name}"), "COMMANDS", {}).items()
+}
+for _name, _command in _commands.items():
+    app.command(_name, **getattr(_command, "settings", {}))(_command)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"cachescope {version('cachescope')}")
+        raise typer.Exit
+
+
+@app.callback()
+def cachescope(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Why an LLM prompt cache missed, what it cost and what to change.
+
+    `cachescope FILES...` is short for `cachescope open FILES...`.
+    """
+
+
+def main() -> None:
+    from cachescope.model.exchange import LogError
+
+    arguments = sys.argv[1:]
+    if not arguments or arguments[0] not in (*_commands, "--help", "-h", "--version"):
+        arguments.insert(0, "open")
+    try:
+        try:
+            app(arguments, prog_name="cachescope")
+        finally:
+            sys.stdout.flush()
+    except LogError as error:
+        from cachescope.model.display import visible
+
+        print(f"cachescope: {visible(str(error))}", file=sys.stderr)
+        sys.exit(2)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        sys.exit(141)

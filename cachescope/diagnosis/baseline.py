@@ -1,0 +1,153 @@
+"""The earlier request whose work a request should have reused: the one that shares the most content."""
+
+import re
+from enum import IntEnum
+from itertools import islice, repeat
+
+from cachescope.diagnosis.verdict import Verdict
+from cachescope.model.digest import Digest
+from cachescope.model.prompt import Block, Prompt
+
+LITTLE = 512
+"""Characters: about as many tokens as a shortfall that is no loss."""
+_CANDIDATES = 4
+_SUMMARY = re.compile(
+    r"summary of (the|our|this) (\w+ )?(conversation|session|chat|history|messages)|(conversation|context) summary"
+    r"|being continued from a previous conversation|language model started to solve|^\W*summary\W*[:>\]]",
+    re.IGNORECASE,
+)
+
+
+class Kinship(IntEnum):
+    NONE = 0
+    SESSION = 1
+    """The same agent in the same session."""
+    HISTORY = 2
+    """The request carries on from the baseline's newest turn."""
+
+
+class Baselines:
+    """The latest request to hold each block. Tools and system prompts are indexed for each model and scope apart."""
+
+    def __init__(self) -> None:
+        self._by_history: dict[int, Verdict] = {}
+        self._by_head: dict[tuple[object, ...], Verdict] = {}
+
+    def copy(self) -> "Baselines":
+        twin = Baselines()
+        twin._by_history, twin._by_head = self._by_history.copy(), self._by_head.copy()
+        return twin
+
+    def add(self, verdict: Verdict) -> None:
+        prompt = verdict.digest.prompt
+        self._by_history.update(zip(prompt.keys[prompt.head :], repeat(verdict)))
+        self._by_head.update(zip(_clues(verdict.digest), repeat(verdict)))
+
+    def find(self, request: Digest) -> tuple[Verdict, Kinship] | None:
+        prompt = request.prompt
+        history = prompt.keys[prompt.head :]
+        holders = filter(None, map(self._by_history.get, reversed(history)))
+        newest = next(holders, None)
+        if newest and newest.digest.home == request.home:
+            keys = newest.digest.prompt.keys
+            if len(keys) > prompt.head and prompt.keys[: len(keys)] == keys:
+                return newest, kinship(newest.digest, request)
+        candidates = dict.fromkeys(filter(None, map(self._by_head.get, _clues(request))))
+        if newest:
+            candidates.update(dict.fromkeys([newest, *islice(dict.fromkeys(holders), _CANDIDATES)]))
+        best, most = None, (0, 0)
+        for candidate in candidates:
+            kin = kinship(candidate.digest, request)
+            if kin or candidate.digest.home == request.home:
+                shared = _shared(candidate.digest.prompt, prompt)
+                if (kin or shared >= LITTLE) and (shared + kin, candidate.number) > most:
+                    best, most = (candidate, kin), (shared + kin, candidate.number)
+        return best
+
+
+def _clues(request: Digest) -> list[tuple[object, ...]]:
+    """Keys under which to find requests that begin like this one."""
+    prompt, home = request.prompt, request.home
+    head = prompt.head
+    clues: list[tuple[object, ...]] = [(home, hash(prompt.keys[: head + 1]))]
+    if head:
+        clues.append((home, hash(prompt.keys[:head])))
+    if prompt.tools:
+        clues.append((home, sum(prompt.keys[prompt.tools.start : prompt.tools.stop])))
+    for block in prompt.blocks[prompt.system.start : prompt.system.stop][:8] + prompt.blocks[head : head + 1]:
+        clues += [(home, edge) for edge in block.edges]
+    if request.session:
+        clues.append((request.session,))
+    return clues
+
+
+def _shared(old: Prompt, new: Prompt) -> int:
+    """Characters in common. A block that has changed a little counts for a little less."""
+    keys = set(old.keys)
+    size = sum([block.size for block in new.blocks if block.key in keys])
+    opening = [block for block in new.blocks[: new.head + 1] if block.edges and block.key not in keys]
+    if opening:
+        edges = {edge for block in old.blocks[: old.head + 1] for edge in block.edges}
+        # A system prompt that is partly new is weak evidence, and a message in the same template is weaker.
+        for block in opening:
+            size += (block.size - 4) * bool(edges.intersection(block.edges)) // (1 if block.role == "system" else 2)
+    return size
+
+
+def kinship(baseline: Digest, request: Digest) -> Kinship:
+    old, new = baseline.prompt, request.prompt
+    if _continues(old, new):
+        return Kinship.HISTORY
+    if request.session and request.session == baseline.session and _same_agent(old, new):
+        return Kinship.SESSION
+    return Kinship.NONE
+
+
+def last_turn(prompt: Prompt) -> int:
+    """The position after the model's last words, or where the history begins if it has said nothing."""
+    blocks, head = prompt.blocks, prompt.head
+    index = len(blocks)
+    while index > head and blocks[index - 1].role != "assistant":
+        index -= 1
+    return index
+
+
+def _continues(old: Prompt, new: Prompt) -> bool:
+    """A first question is no history: many conversations, agents and tenants may open with the same one."""
+    old_turn, new_turn, head = last_turn(old), last_turn(new), new.head
+    if new_turn == head:
+        return False
+    answered = new.keys[head:new_turn]
+    asked = max(old.blocks[old_turn:], key=lambda block: block.size, default=None)
+    if old_turn == old.head:
+        return asked is not None and (asked.key in answered or _alike(asked, new.blocks[head]))
+    if asked and asked.size >= 64 and asked.key in answered:
+        return True
+    said = old.keys[old_turn - 1]
+    if said not in answered:
+        return False
+    # Few-shot examples are shared too, so the request has to go further than that, or be the same call again.
+    return said != answered[-1] or asked is None or asked.key in new.keys[new_turn:]
+
+
+def _alike(old: Block, new: Block) -> bool:
+    return not set(old.edges).isdisjoint(new.edges)
+
+
+def _same_agent(old: Prompt, new: Prompt) -> bool:
+    ours, theirs = (
+        max(prompt.blocks[prompt.system.start : prompt.system.stop], key=lambda block: block.size, default=None)
+        for prompt in (new, old)
+    )
+    return ours is theirs if ours is None or theirs is None else ours.key == theirs.key or _alike(theirs, ours)
+
+
+def compacted(old: Prompt, new: Prompt) -> bool:
+    """A summary now stands where the baseline had turns."""
+    return last_turn(old) > old.head and any(
+        (block.kind == "compaction" or _SUMMARY.search(block.opening))
+        and block.key not in old.keys
+        and old.keys[old.head : old.head + 3] != new.keys[new.head : new.head + 3]
+        and old.keys[last_turn(old) - 1] not in new.keys[: new.head + index]
+        for index, block in enumerate(new.blocks[new.head : new.head + 4])
+    )

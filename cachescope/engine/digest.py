@@ -1,0 +1,105 @@
+"""The first stage: an exchange becomes hashes, sizes, usage and times."""
+
+from functools import lru_cache
+
+from xxhash import xxh3_64_hexdigest
+
+from cachescope import apis
+from cachescope.apis.shape import Shape, separate
+from cachescope.apis.stream import read_response
+from cachescope.cache.rulebook import RuleBook
+from cachescope.engine.layout import lay_out
+from cachescope.engine.pieces import Pieces
+from cachescope.model.body import encode, parse
+from cachescope.model.digest import Digest, Options
+from cachescope.model.exchange import Exchange, Record
+from cachescope.model.prompt import Prompt
+from cachescope.model.rules import Route
+from cachescope.model.usage import Outcome
+
+_CREDENTIALS = ("x-api-key", "api-key", "x-goog-api-key", "authorization")
+_ROTATING = ("redacted:rotating", "AWS4-", "Bearer eyJ", "Bearer ya29.", "Bearer sk-ant-oat")
+_SESSIONS = ("x-claude-code-session-id", "thread-id", "session-id", "session_id", "x-session-id")
+_NO_PROMPT = Prompt()
+
+Keying = tuple[dict[str, str], dict[str, str], int, tuple[int, int, int]]
+
+
+class NotAModelCallError(ValueError):
+    pass
+
+
+class Digester:
+    def __init__(self, rulebook: RuleBook) -> None:
+        self.rulebook = rulebook
+        self.pieces = Pieces()
+
+    def digest(self, record: Record) -> Digest:
+        """Raises ValueError for a body that is no request to a model, or is not as its API describes it."""
+        try:
+            return self._digest(record)
+        except (TypeError, AttributeError, LookupError, RecursionError, OverflowError) as error:
+            raise ValueError("the request or response is not in the form that its API describes") from error
+
+    def _digest(self, record: Record) -> Digest:
+        exchange, body, response = record.exchange, record.bodies.request, record.bodies.response
+        if body is None:
+            shape = apis.recognise_response(parse(response)) if response else None
+        else:
+            shape = apis.recognise(exchange.url, body)
+        if shape is None:
+            raise NotAModelCallError("not a call to a model")
+        fields, rest = separate(shape, body or {})
+        options = _options(shape.NAME, encode(rest), exchange.url)
+        outcome = _outcome(shape, record)
+        route = self.rulebook.route(exchange.url, options.model, outcome.model)
+        runs = tuple([self.pieces.run(shape, field, slices) for field, slices in fields.items()])
+        prompt = lay_out(runs, route.rules, options) if runs else _NO_PROMPT
+        headers = exchange.headers
+        keying = _keying(route, options, _credential(headers), headers.get("anthropic-beta"))
+        return Digest(exchange, shape.NAME, route, options, prompt, outcome, *keying, _session(exchange, options))
+
+
+@lru_cache(512)
+def _options(api: str, rest: bytes, url: str) -> Options:
+    return apis.SHAPES[api].options(parse(rest), url)
+
+
+def _outcome(shape: Shape, record: Record) -> Outcome:
+    outcome = shape.outcome(read_response(shape, record.bodies.response, ends_only=True))
+    status = record.exchange.status
+    if status is not None and status >= 400:
+        outcome.error = f"{status}: {outcome.error}" if outcome.error else f"status {status}"
+    return outcome
+
+
+def _credential(headers: dict[str, str]) -> str | None:
+    for name in _CREDENTIALS:
+        if value := headers.get(name):
+            return None if value.startswith(_ROTATING) else xxh3_64_hexdigest(value.encode())
+    return None
+
+
+def _session(exchange: Exchange, options: Options) -> str | None:
+    headers = exchange.headers
+    session = exchange.session or next(filter(None, map(headers.get, _SESSIONS)), options.session)
+    agent = headers.get("x-claude-code-agent-id")
+    return f"{session}/{agent}" if session and agent else session
+
+
+@lru_cache(512)
+def _keying(route: Route, options: Options, credential: str | None, betas: str | None) -> Keying:
+    """A request's scope, its settings, and the hashes of them that a cache is keyed on."""
+    rules = route.rules
+    known = {"host": route.host, "credential": credential, "cache key": options.cache_key, "user": options.user}
+    scope = {name: str(value) for name in rules.scope if (value := known.get(name))}
+    settings = {name: value for name, value in options.settings.items() if value != rules.defaults.get(name)}
+    if betas:
+        settings["betas"] = ",".join(sorted(beta.strip() for beta in betas.split(",")))
+    home = hash((route.model, *scope.items()))
+    keyed = sorted((name, value) for name, value in settings.items() if name in rules.keyed)
+    tools, system, history = (
+        hash((home, *(setting for setting in keyed if rules.keyed[setting[0]] in sections)))
+        for sections in (("tools",), ("tools", "system"), ("tools", "system", "history"))
+    )
+    return scope, settings, home, (tools, system, history)

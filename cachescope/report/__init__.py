@@ -1,0 +1,1 @@
+"""An analysis as text, data or a page. These present, and decide nothing."""
