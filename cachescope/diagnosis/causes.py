@@ -26,3 +26,5 @@ KINDS: dict[str, CauseKind] = {
     "scope-changed": "trade-off",
     "unexplained": "provider",
 }
+
+WARNING_KINDS: dict[str, CauseKind] = {"too-many-markers": "defect", "ttl-order": "defect", "likely-volatile": "defect"}

@@ -61,7 +61,7 @@ def expired(request: Digest, idle: float, ttl: int) -> Fault:
 
 def below_minimum(request: Digest, tokens: int) -> Fault:
     minimum = request.route.rules.minimum
-    detail = f"About {tokens:,} tokens repeat, and {request.route.model} caches nothing under {minimum:,}"
+    detail = f"It has about {tokens:,} tokens, and {request.route.model} caches nothing under {minimum:,}"
     fix = (
         f"The marker does nothing yet. Grow the stable prefix past {minimum:,} tokens, "
         "or use a model with a lower minimum."

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from cachescope.diagnosis.causes import KINDS, CauseKind
+from cachescope.diagnosis.causes import KINDS, WARNING_KINDS, CauseKind
 from cachescope.model.digest import Digest
 from cachescope.model.exchange import Exchange
 from cachescope.model.prompt import Breakpoint
@@ -50,7 +50,7 @@ class Fault(Struct, gc=False):
 
     @property
     def kind(self) -> CauseKind:
-        return KINDS[self.cause]
+        return KINDS.get(self.cause) or WARNING_KINDS[self.cause]
 
 
 class Verdict(Struct, eq=False):

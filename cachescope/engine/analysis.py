@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import TypeVar
 
 from cachescope.diagnosis.findings import Finding, findings
+from cachescope.diagnosis.lint import warnings
 from cachescope.diagnosis.verdict import Verdict
+from cachescope.engine.texts import RecentParts
 from cachescope.engine.totals import Totals, later_reads, totals
 from cachescope.model.digest import Digest
 from cachescope.model.exchange import Skipped
@@ -29,6 +31,15 @@ class Analysis:
     @cached_property
     def findings(self) -> list[Finding]:
         return findings(self.requests)
+
+    @cached_property
+    def warnings(self) -> list[Finding]:
+        """What requests show by themselves, with no loss seen. This may read the log again."""
+        if self.whole is None:
+            return warnings(self.requests, RecentParts().part)
+        chosen = set(self.requests)
+        kept = ((found, [each for each in found.requests if each in chosen]) for found in self.whole.warnings)
+        return [replace(found, requests=requests) for found, requests in kept if requests]
 
     @cached_property
     def totals(self) -> Totals:
