@@ -39,6 +39,14 @@ def read(paths: Paths, progress: Progress | None = None) -> Iterator[Record | Sk
         done += offset
 
 
+def read_line(file: Path, line: bytes, number: int, offset: int) -> Record | Skipped:
+    """The exchange on one complete line, not blank, that begins at `offset` in a file that may still grow."""
+    try:
+        return native.record(line, str(file), number, partial(_load, file, offset, len(line)))
+    except (ValueError, RecursionError) as error:
+        return Skipped(str(file), number, str(error))
+
+
 def _load(file: Path, offset: int, length: int) -> Bodies:
     try:
         with file.open("rb", buffering=0) as log:
