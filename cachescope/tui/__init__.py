@@ -1,0 +1,1 @@
+"""The terminal UI. It presents what the engine found, and decides nothing."""
