@@ -1,0 +1,52 @@
+"""Requests grouped by a key, dearest first."""
+
+from dataclasses import dataclass
+
+from cachescope.diagnosis.verdict import Verdict
+from cachescope.engine.analysis import Analysis
+from cachescope.engine.selection import value_of
+
+STANDARD = ("conversation", "model", "cause")
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Sums cost time, and a log may hold 100,000 conversations, so nothing is summed until it is shown."""
+
+    analysis: Analysis
+    ranked: list[tuple[str | None, list[Verdict]]]
+
+    def top(self, limit: int | None) -> list[tuple[str | None, Analysis]]:
+        return [(value, self._part(requests)) for value, requests in self.ranked[:limit]]
+
+    def rest(self, limit: int) -> Analysis:
+        return self._part([verdict for _, requests in self.ranked[limit:] for verdict in requests])
+
+    def _part(self, requests: list[Verdict]) -> Analysis:
+        whole = self.analysis
+        return whole if len(requests) == len(whole.requests) else Analysis(requests, whole=whole)
+
+
+def grouping(analysis: Analysis, key: str) -> Grouping:
+    """Causes are ranked by what they wasted, and leave out the requests that have none."""
+    groups: dict[str | None, list[Verdict]] = {}
+    for verdict in analysis.requests:
+        groups.setdefault(value_of(verdict, key), []).append(verdict)
+    if key == "cause":
+        groups.pop(None, None)
+    weigh = _waste if key == "cause" else _spend
+    return Grouping(analysis, sorted(groups.items(), key=lambda group: weigh(group[1]), reverse=True))
+
+
+def _spend(requests: list[Verdict]) -> tuple[float, int]:
+    usd, tokens = 0.0, 0
+    for verdict in requests:
+        if verdict.bill:
+            usd += verdict.bill.usd
+        elif verdict.usage:
+            tokens += verdict.usage.input
+    return usd, tokens
+
+
+def _waste(requests: list[Verdict]) -> tuple[float, int]:
+    return sum(verdict.wasted_usd or 0.0 for verdict in requests), sum(verdict.lost_tokens for verdict in requests)
