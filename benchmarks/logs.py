@@ -14,7 +14,9 @@ from functools import partial
 from pathlib import Path
 
 START = datetime(2026, 12, 16, 9, tzinfo=UTC)
-WORDS = ["the", "a", "of", "to", "in", "is", "for", "that", "with", "request", "order", "file", "value", "error", "table", "return", "user", "build", "check", "result", "policy", "customer", "review", "because", "should", "never", "branch", "search", "account", "invoice", "total", "status", "first", "when", "after", "import", "def", "self"]
+_WORDS = """the a of to in is for that with request order file value error table return user build check result policy
+customer review because should never branch search account invoice total status first when after import def self"""
+WORDS = _WORDS.split()
 dumps = partial(json.dumps, separators=(",", ":"), ensure_ascii=False)
 
 

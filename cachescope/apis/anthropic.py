@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from cachescope.apis import content
-from cachescope.apis.content import count, inner, marker_of
+from cachescope.apis.content import count, inner, marker_of, string
 from cachescope.model.body import Body, Json, encode, parse
 from cachescope.model.digest import Options
 from cachescope.model.prompt import Part, Role
@@ -140,47 +140,44 @@ def assemble(events: list[Json]) -> Json:
 
 def outcome(response: Json) -> Outcome:
     counts = inner(response, "usage")
-    usage, first = _usage(counts), _usage(inner(response, "first_usage"))
-    searches = count(inner(counts, "server_tool_use"), "web_search_requests") or 0
-    blocks = response.get("content") or ()
-    refused = response.get("stop_reason") == "refusal" and not blocks and not counts.get("output_tokens")
-    edits = [
-        *(inner(response, "context_management").get("applied_edits") or ()),
-        *(response.get("input_transformations") or ()),
-    ]
-    return Outcome(
-        id=response.get("id"),
-        model=response.get("model"),
-        usage=usage,
-        error=content.error_of(response),
-        rounds=tuple(
-            Round(each, step.get("model")) for step in counts.get("iterations") or () if (each := _usage(step))
-        ),
-        summed=bool(searches)
-        or any(block.get("type") in ("server_tool_use", "mcp_tool_use") for block in blocks)
-        or bool(usage and first and usage.prompt > first.prompt > 0 and usage.uncached != first.uncached),
-        billed=not refused or inner(response, "stop_details").get("category") in _BILLED_REFUSALS,
-        tier="fast" if counts.get("speed") == "fast" else "batch" if counts.get("service_tier") == "batch" else None,
-        regional=counts.get("inference_geo") == "us",
-        searches=searches,
-        miss_reason=inner(inner(response, "diagnostics"), "cache_miss_reason").get("type"),
-        edits=tuple(str(edit.get("type")) for edit in edits),
-        upstream=response.get("provider"),
-    )
+    found = Outcome(string(response, "id"), string(response, "model"), _usage(counts), content.error_of(response))
+    found.upstream, found.regional = string(response, "provider"), counts.get("inference_geo") == "us"
+    if counts.get("speed") == "fast":
+        found.tier = "fast"
+    elif counts.get("service_tier") == "batch":
+        found.tier = "batch"
+    if steps := counts.get("iterations"):
+        found.rounds = tuple(Round(usage, string(step, "model")) for step in steps if (usage := _usage(step)))
+    if server_tools := counts.get("server_tool_use"):
+        found.searches = count(server_tools, "web_search_requests") or 0
+    found.summed = bool(found.searches) or _ran_server_tools(response, found.usage)
+    if response.get("stop_reason") == "refusal" and not response.get("content") and not counts.get("output_tokens"):
+        found.billed = inner(response, "stop_details").get("category") in _BILLED_REFUSALS
+    if diagnostics := response.get("diagnostics"):
+        found.miss_reason = string(inner(diagnostics, "cache_miss_reason"), "type")
+    for edits in (inner(response, "context_management").get("applied_edits"), response.get("input_transformations")):
+        if edits:
+            found.edits += tuple(str(edit.get("type")) for edit in edits)
+    return found
+
+
+def _ran_server_tools(response: Json, usage: Usage | None) -> bool:
+    for block in response.get("content") or ():
+        if block.get("type") in ("server_tool_use", "mcp_tool_use"):
+            return True
+    # The middle of a stream goes unread, but its input count grows from start to end.
+    first = response.get("first_usage")
+    return bool(usage and first and 0 < (count(first, "input_tokens") or 0) < usage.uncached)
 
 
 def _usage(counts: Json) -> Usage | None:
-    if counts.get("input_tokens") is None:
+    uncached = count(counts, "input_tokens")
+    if uncached is None:
         return None
     read, write = count(counts, "cache_read_input_tokens"), count(counts, "cache_creation_input_tokens")
-    return Usage(
-        count(counts, "input_tokens") or 0,
-        read or 0,
-        write or 0,
-        count(counts, "output_tokens") or 0,
-        writes_by_ttl(write or 0, inner(counts, "cache_creation")),
-        read is not None or write is not None,
-    )
+    writes = writes_by_ttl(write, inner(counts, "cache_creation")) if write else ()
+    known = read is not None or write is not None
+    return Usage(uncached, read or 0, write or 0, count(counts, "output_tokens") or 0, writes, known)
 
 
 def writes_by_ttl(total: int, split: Json) -> tuple[tuple[int, int], ...]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cachescope.apis import anthropic, content, openai
-from cachescope.apis.content import count, inner, marker_of
+from cachescope.apis.content import count, inner, marker_of, string
 from cachescope.model.body import Body, Json
 from cachescope.model.digest import Options
 from cachescope.model.prompt import Part
@@ -85,12 +85,12 @@ def assemble(events: list[Json]) -> Json:
 
 def outcome(response: Json) -> Outcome:
     return Outcome(
-        id=response.get("id"),
-        model=response.get("model"),
+        id=string(response, "id"),
+        model=string(response, "model"),
         usage=_usage(inner(response, "usage"), inner(response, "timings")),
         error=content.error_of(response),
         tier=content.tier_of(response.get("service_tier")),
-        upstream=response.get("provider"),
+        upstream=string(response, "provider"),
     )
 
 

@@ -144,15 +144,18 @@ def inner(value: Any, key: str) -> Json:
     return found if isinstance(found, dict) else {}
 
 
+def string(value: Json, key: str) -> str | None:
+    found = value.get(key)
+    return found if isinstance(found, str) else None
+
+
 def count(counts: Json, *names: str) -> int | None:
     """The first of several spellings of a count that is present and not zero; else zero if one is present."""
     found = None
     for name in names:
-        value = counts.get(name)
-        if value is not None:
-            found = max(int(value), 0)
-            if found:
-                break
+        if value := counts.get(name):
+            return min(max(int(value), 0), 1 << 40)
+        found = found if value is None else 0
     return found
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cachescope.apis import content
-from cachescope.apis.content import count, inner
+from cachescope.apis.content import count, inner, string
 from cachescope.model.body import Body, Json
 from cachescope.model.digest import Options
 from cachescope.model.prompt import Part, Role
@@ -99,8 +99,8 @@ def outcome(response: Json) -> Outcome:
     counts = inner(response, "usageMetadata")
     traffic = str(counts.get("trafficType") or "").removeprefix("ON_DEMAND").removeprefix("_")
     return Outcome(
-        id=response.get("responseId"),
-        model=response.get("modelVersion"),
+        id=string(response, "responseId"),
+        model=string(response, "modelVersion"),
         usage=usage(
             count(counts, "promptTokenCount"),
             count(counts, "cachedContentTokenCount"),

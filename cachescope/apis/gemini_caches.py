@@ -30,7 +30,7 @@ def options(body: Json, url: str) -> Options:
 def outcome(response: Json) -> Outcome:
     return Outcome(
         id=gemini.cache_name(response.get("name")),
-        model=response.get("model"),
+        model=content.string(response, "model"),
         error=content.error_of(response),
         stored=content.count(content.inner(response, "usageMetadata"), "totalTokenCount"),
         stored_from=_time(response.get("createTime")),

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from cachescope.apis import content, gemini
-from cachescope.apis.content import count, inner
+from cachescope.apis.content import count, inner, string
 from cachescope.model.body import Body, Json
 from cachescope.model.digest import Options
 from cachescope.model.prompt import Part, Role
@@ -83,8 +83,8 @@ def assemble(events: list[Json]) -> Json:
 def outcome(response: Json) -> Outcome:
     counts = inner(response, "usage")
     return Outcome(
-        id=response.get("id"),
-        model=response.get("model"),
+        id=string(response, "id"),
+        model=string(response, "model"),
         usage=gemini.usage(
             count(counts, "total_input_tokens"),
             count(counts, "total_cached_tokens"),

@@ -17,6 +17,7 @@ def options(body: Json, model: str | None, **settings: Any) -> Options:
     conversation = body.get("conversation")
     thread = conversation.get("id") if isinstance(conversation, dict) else conversation
     window = inner(body, "background_options").get("completion_window")
+    user = body.get("user_id") or body.get("safety_identifier") or body.get("user")
     context = reasoning.get("context")
     return Options(
         model=model,
@@ -38,6 +39,6 @@ def options(body: Json, model: str | None, **settings: Any) -> Options:
         parent=body.get("previous_response_id") or thread,
         thread=thread,
         session=body.get("session_id"),
-        user=body.get("user_id") or body.get("safety_identifier") or body.get("user"),
+        user=str(user) if user else None,
         tier=f"background-{window}" if window else None,
     )

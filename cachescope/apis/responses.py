@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from cachescope.apis import content, openai
-from cachescope.apis.content import count, inner
+from cachescope.apis.content import count, inner, string
 from cachescope.model.body import Body, Json
 from cachescope.model.digest import Options
 from cachescope.model.prompt import Part
@@ -73,17 +73,17 @@ def assemble(events: list[Json]) -> Json:
 def outcome(response: Json) -> Outcome:
     kinds = [item.get("type") for item in response.get("output") or ()]
     diagnostics = inner(response, "prompt_cache_diagnostics")
-    reason = diagnostics.get("reason") or diagnostics.get("type")
+    reason = string(diagnostics, "reason") or string(diagnostics, "type")
     return Outcome(
-        id=response.get("id"),
-        model=response.get("model"),
+        id=string(response, "id"),
+        model=string(response, "model"),
         usage=_usage(inner(response, "usage")),
         error=content.error_of(response),
         summed=any(kind in _HOSTED_CALLS for kind in kinds),
         tier=content.tier_of(response.get("service_tier")),
         searches=kinds.count("web_search_call"),
         miss_reason=None if reason == "cache_hit" else reason,
-        upstream=response.get("provider"),
+        upstream=string(response, "provider"),
     )
 
 

@@ -1,5 +1,6 @@
 """The commands. Each module here lists its own in `COMMANDS`, and imports what they need only when they run."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -46,6 +47,8 @@ def cachescope(
 def main() -> None:
     from cachescope.model.exchange import LogError
 
+    # A log becomes many small objects that all live to the end, so frequent collection would find nothing.
+    gc.set_threshold(200_000, 20, 100)
     arguments = sys.argv[1:]
     if not arguments or arguments[0] not in (*_commands, "--help", "-h", "--version"):
         arguments.insert(0, "open")

@@ -31,54 +31,67 @@ class Baselines:
 
     def __init__(self) -> None:
         self._by_history: dict[int, Verdict] = {}
-        self._by_head: dict[tuple[object, ...], Verdict] = {}
+        self._by_opening: dict[int, Verdict] = {}
+        self._heads: dict[int, int] = {}  # from a part of a head to the newest head that has it
 
     def copy(self) -> "Baselines":
         twin = Baselines()
-        twin._by_history, twin._by_head = self._by_history.copy(), self._by_head.copy()
+        twin._by_history, twin._by_opening = self._by_history.copy(), self._by_opening.copy()
+        twin._heads = self._heads.copy()
         return twin
 
     def add(self, verdict: Verdict) -> None:
-        prompt = verdict.digest.prompt
-        self._by_history.update(zip(prompt.keys[prompt.head :], repeat(verdict)))
-        self._by_head.update(zip(_clues(verdict.digest), repeat(verdict)))
+        request = verdict.digest
+        openings = _openings(request)
+        if openings[0] not in self._by_opening:
+            self._heads.update(zip(_head_parts(request), repeat(openings[0])))
+        for opening in openings:
+            self._by_opening[opening] = verdict
+        self._by_history.update(zip(request.prompt.keys[request.prompt.head :], repeat(verdict)))
 
     def find(self, request: Digest) -> tuple[Verdict, Kinship] | None:
         prompt = request.prompt
-        history = prompt.keys[prompt.head :]
-        holders = filter(None, map(self._by_history.get, reversed(history)))
+        holders = filter(None, map(self._by_history.get, reversed(prompt.keys[prompt.head :])))
         newest = next(holders, None)
         if newest and newest.digest.home == request.home:
             keys = newest.digest.prompt.keys
             if len(keys) > prompt.head and prompt.keys[: len(keys)] == keys:
                 return newest, kinship(newest.digest, request)
-        candidates = dict.fromkeys(filter(None, map(self._by_head.get, _clues(request))))
+        openings = _openings(request)
+        if openings[0] not in self._by_opening:
+            openings += filter(None, map(self._heads.get, _head_parts(request)))
+        candidates = set(filter(None, map(self._by_opening.get, openings)))
         if newest:
-            candidates.update(dict.fromkeys([newest, *islice(dict.fromkeys(holders), _CANDIDATES)]))
+            candidates.update([newest, *islice(dict.fromkeys(holders), _CANDIDATES)])
         best, most = None, (0, 0)
         for candidate in candidates:
-            kin = kinship(candidate.digest, request)
-            if kin or candidate.digest.home == request.home:
-                shared = _shared(candidate.digest.prompt, prompt)
+            other = candidate.digest
+            kin = kinship(other, request)
+            if other.home == request.home or (kin and other.scope.get("trial") == request.scope.get("trial")):
+                shared = _shared(other.prompt, prompt)
                 if (kin or shared >= LITTLE) and (shared + kin, candidate.number) > most:
                     best, most = (candidate, kin), (shared + kin, candidate.number)
         return best
 
 
-def _clues(request: Digest) -> list[tuple[object, ...]]:
-    """Keys under which to find requests that begin like this one."""
+def _openings(request: Digest) -> list[int]:
+    """Keys under which to find requests that begin like this one. The first stands for the whole head."""
     prompt, home = request.prompt, request.home
-    head = prompt.head
-    clues: list[tuple[object, ...]] = [(home, hash(prompt.keys[: head + 1]))]
-    if head:
-        clues.append((home, hash(prompt.keys[:head])))
+    head = hash((home, prompt.keys[: prompt.head]))
+    openings = [head, hash(request.session)] if request.session else [head]
+    for first in prompt.blocks[prompt.head : prompt.head + 1]:
+        openings.append(head ^ first.key)
+        openings += map(home.__xor__, first.edges)
+    return openings
+
+
+def _head_parts(request: Digest) -> list[int]:
+    """Keys under which to find a head that has changed a little: its tools in any order, and its blocks' edges."""
+    prompt = request.prompt
+    parts = [edge for block in prompt.blocks[prompt.system.start : prompt.system.stop][:8] for edge in block.edges]
     if prompt.tools:
-        clues.append((home, sum(prompt.keys[prompt.tools.start : prompt.tools.stop])))
-    for block in prompt.blocks[prompt.system.start : prompt.system.stop][:8] + prompt.blocks[head : head + 1]:
-        clues += [(home, edge) for edge in block.edges]
-    if request.session:
-        clues.append((request.session,))
-    return clues
+        parts.append(sum(prompt.keys[prompt.tools.start : prompt.tools.stop]))
+    return [request.home ^ part for part in parts]
 
 
 def _shared(old: Prompt, new: Prompt) -> int:

@@ -40,11 +40,7 @@ def _size(blocks: tuple[Block, ...]) -> int:
 
 
 def key_order(edit: Edit) -> Fault | None:
-    if (
-        not edit.revised
-        or not slight.only_key_order(*edit.parts)
-        or slight.only_whitespace(*(p.text for p in edit.parts))
-    ):
+    if not edit.revised or not slight.only_key_order(*edit.parts) or slight.only_whitespace(*edit.parts):
         return None
     if edit.section == "tools":
         summary = "Keys change order in a tool's schema"
@@ -59,7 +55,7 @@ def key_order(edit: Edit) -> Fault | None:
 
 
 def whitespace(edit: Edit) -> Fault | None:
-    if not edit.revised or not slight.only_whitespace(*(part.text for part in edit.parts)):
+    if not edit.revised or not slight.only_whitespace(*edit.parts):
         return None
     fix = "Send the same bytes every time: strip, join or convert line ends once, before the text is first sent."
     return _fault(

@@ -8,8 +8,9 @@ from cachescope.diagnosis.divergence import ReadPart, first_divergence
 from cachescope.diagnosis.edits import Pair
 from cachescope.diagnosis.overlap import Overlap, overlap
 from cachescope.diagnosis.verdict import Fault, Verdict
+from cachescope.model.digest import Digest
 from cachescope.model.prompt import common_prefix
-from cachescope.model.usage import NOISE
+from cachescope.model.usage import NOISE, Usage
 from cachescope.tokens.ruler import Ruler
 
 
@@ -28,6 +29,8 @@ def diagnose(
     verdict.baseline = baseline
     verdict.divergence = first_divergence(old, request, actual.ruler, read_part)
     if verdict.divergence is None and baseline.usage and 0 < read >= baseline.usage.prompt - NOISE:
+        return
+    if verdict.divergence and not kin and _read_up_to_new_content(old, request, verdict.divergence.index, actual):
         return
     if request.chain_broken and verdict.divergence:
         return
@@ -52,10 +55,21 @@ def diagnose(
             shared.end, shared.new_end, shared.within = end, shared.new_end - shared.end + end, 0
     reusable = _reusable(verdict, shared, ruler, actual)
     miss = Miss(request, old, kin, shared, ruler, read, reusable, entry, same_scope)
-    found = _faults(miss, predicted)
+    found = _faults(miss, predicted, actual.usage)
     if found:
         verdict.faults, verdict.shared_end = found, shared.new_end
+        verdict.baseline_end, verdict.shared_chars = shared.end, shared.within
         verdict.lost_tokens = max(miss.reusable - read, 0)
+
+
+def _read_up_to_new_content(old: Digest, new: Digest, index: int, actual: Reading) -> bool:
+    """The commonest case of all, settled without aligning anything: one more question under the same prompt."""
+    blocks = new.prompt.blocks
+    return (
+        actual.position == index == new.prompt.head == len(blocks) - 1 == len(old.prompt.blocks) - 1
+        and set(blocks[index].edges).isdisjoint(old.prompt.blocks[index].edges)
+        and actual.ruler.at(index) - actual.usage.cache_read <= NOISE
+    )
 
 
 def _marked(verdict: Verdict) -> bool:
@@ -70,11 +84,12 @@ def _reusable(verdict: Verdict, shared: Overlap, ruler: Ruler, actual: Reading) 
     return min(tokens, actual.usage.prompt) // step * step
 
 
-def _faults(miss: Miss, predicted: Reading) -> tuple[Fault, ...]:
+def _faults(miss: Miss, predicted: Reading, usage: Usage) -> tuple[Fault, ...]:
     request, read, shared = miss.request, miss.read, miss.overlap
     rules = request.route.rules
     if miss.reusable < rules.minimum and not (miss.marked and miss.entry):
-        return _too_short(miss)
+        outgrown = miss.kin == Kinship.HISTORY and usage.cache_write
+        return () if outgrown else _too_short(miss)
     if miss.reusable - read <= NOISE:
         return ()
     reaches_end = predicted.position >= shared.new_end and not shared.within and predicted.entry

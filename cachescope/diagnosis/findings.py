@@ -1,6 +1,7 @@
 """Misses grouped by cause and place, so that fifty-eight misses from one clock are one finding."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -57,6 +58,12 @@ class Finding:
         """What its requests cost in all."""
         costs = [verdict.bill.usd for verdict in self.requests if verdict.bill]
         return sum(costs) if costs else None
+
+    @property
+    def callers(self) -> list[str]:
+        """The lines of code that made its requests, where the log knows, the commonest first."""
+        counts = Counter(verdict.exchange.caller for verdict in self.requests + self.hidden)
+        return [caller for caller, _ in counts.most_common() if caller]
 
     @property
     def first_seen(self) -> float | None:

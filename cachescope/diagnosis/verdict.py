@@ -78,6 +78,10 @@ class Verdict(Struct, eq=False):
     """The cause first, then any that would still miss once it is mended."""
     shared_end: int = 0
     """How many of this request's blocks it could have read. Set only where there is a fault."""
+    baseline_end: int = 0
+    """The same point in the baseline."""
+    shared_chars: int = 0
+    """Characters that the next block still begins alike, where that is many."""
     lost_tokens: int = 0
     wasted_usd: float | None = 0.0
 

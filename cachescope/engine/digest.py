@@ -1,7 +1,10 @@
 """The first stage: an exchange becomes hashes, sizes, usage and times."""
 
 from functools import lru_cache
+from urllib.parse import parse_qsl, urlsplit
 
+from msgspec import convert
+from msgspec.structs import asdict
 from xxhash import xxh3_64_hexdigest
 
 from cachescope import apis
@@ -55,14 +58,16 @@ class Digester:
         route = self.rulebook.route(exchange.url, options.model, outcome.model)
         runs = tuple([self.pieces.run(shape, field, slices) for field, slices in fields.items()])
         prompt = lay_out(runs, route.rules, options) if runs else _NO_PROMPT
-        headers = exchange.headers
-        keying = _keying(route, options, _credential(headers), headers.get("anthropic-beta"))
+        keying = _keying(
+            route, options, _credential(exchange), exchange.headers.get("anthropic-beta"), exchange.tags.get("trial")
+        )
         return Digest(exchange, shape.NAME, route, options, prompt, outcome, *keying, _session(exchange, options))
 
 
 @lru_cache(512)
 def _options(api: str, rest: bytes, url: str) -> Options:
-    return apis.SHAPES[api].options(parse(rest), url)
+    options = apis.SHAPES[api].options(parse(rest), url)
+    return convert(asdict(options), Options, strict=False)  # a field of the wrong type costs this call, not the judge
 
 
 def _outcome(shape: Shape, record: Record) -> Outcome:
@@ -73,11 +78,11 @@ def _outcome(shape: Shape, record: Record) -> Outcome:
     return outcome
 
 
-def _credential(headers: dict[str, str]) -> str | None:
-    for name in _CREDENTIALS:
-        if value := headers.get(name):
-            return None if value.startswith(_ROTATING) else xxh3_64_hexdigest(value.encode())
-    return None
+def _credential(exchange: Exchange) -> str | None:
+    value = next(filter(None, map(exchange.headers.get, _CREDENTIALS)), None)
+    if value is None and "key=" in exchange.url:
+        value = dict(parse_qsl(urlsplit(exchange.url).query)).get("key")
+    return None if not value or value.startswith(_ROTATING) else value
 
 
 def _session(exchange: Exchange, options: Options) -> str | None:
@@ -88,11 +93,14 @@ def _session(exchange: Exchange, options: Options) -> str | None:
 
 
 @lru_cache(512)
-def _keying(route: Route, options: Options, credential: str | None, betas: str | None) -> Keying:
+def _keying(route: Route, options: Options, credential: str | None, betas: str | None, trial: str | None) -> Keying:
     """A request's scope, its settings, and the hashes of them that a cache is keyed on."""
     rules = route.rules
+    credential = credential and xxh3_64_hexdigest(credential.encode())
     known = {"host": route.host, "credential": credential, "cache key": options.cache_key, "user": options.user}
     scope = {name: str(value) for name in rules.scope if (value := known.get(name))}
+    if trial:  # replayed trials are kept from warming each other, so none is another's baseline
+        scope["trial"] = trial
     settings = {name: value for name, value in options.settings.items() if value != rules.defaults.get(name)}
     if betas:
         settings["betas"] = ",".join(sorted(beta.strip() for beta in betas.split(",")))

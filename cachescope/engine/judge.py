@@ -4,6 +4,7 @@ from copy import copy
 
 from msgspec.structs import replace
 
+from cachescope.apis import gemini_caches
 from cachescope.cache import Cache, Matcher, Reading
 from cachescope.diagnosis.baseline import Baselines, Kinship, last_turn
 from cachescope.diagnosis.diagnose import diagnose
@@ -26,7 +27,8 @@ class Judge:
         self._chains = Chains(pieces)
         self._baselines = Baselines()
         self._by_session: dict[str, Verdict] = {}
-        self._shared_homes: frozenset[frozenset[int]] = frozenset()
+        self._explicit_caches: dict[str, tuple[Digest, float | None]] = {}
+        self._one_cache: frozenset[tuple[int, int]] = frozenset()  # scopes that usage showed to be the same
         self.count = 0
         self._conversations = 0
 
@@ -35,6 +37,7 @@ class Judge:
         twin = copy(self)
         twin._cache, twin._chains = self._cache.copy(), self._chains.copy()
         twin._baselines, twin._by_session = self._baselines.copy(), self._by_session.copy()
+        twin._explicit_caches = self._explicit_caches.copy()
         return twin
 
     def judge(self, request: Digest) -> Verdict:
@@ -70,12 +73,10 @@ class Judge:
         baseline, kin = self._baselines.find(request) or (None, Kinship.NONE)
         if baseline:
             if not verdict.failed and request.outcome.stored is None:
-                homes = frozenset((request.home, baseline.digest.home))
-                diagnose(
-                    verdict, baseline, kin, predicted, actual, cache, self._texts.part, homes in self._shared_homes
-                )
-                if len(homes) == 2 and actual.usage.cache_read > predicted.usage.cache_read and not verdict.faults:
-                    self._shared_homes |= {homes}
+                homes = request.home, baseline.digest.home
+                diagnose(verdict, baseline, kin, predicted, actual, cache, self._texts.part, homes in self._one_cache)
+                if homes[0] != homes[1] and actual.usage.cache_read > predicted.usage.cache_read and not verdict.faults:
+                    self._one_cache |= {homes, homes[::-1]}
             if kin or verdict.cause == "compaction" or _branches(baseline.digest, request):
                 verdict.conversation = baseline.conversation
         if not verdict.failed:
@@ -101,8 +102,8 @@ class Judge:
         if usage:
             verdict.bill = self._prices.bill(request, usage)
             verdict.rates = verdict.bill.rates if verdict.bill else None
-        elif request.outcome.stored is not None:
-            verdict.bill = self._prices.storage_bill(request)
+        elif request.api == gemini_caches.NAME:
+            self._price_storage(verdict)
         elif verdict.predicted:
             verdict.rates = self._prices.rates_for(request, verdict.predicted.prompt)
         if verdict.faults:
@@ -110,6 +111,16 @@ class Judge:
             verdict.wasted_usd = verdict.rates.waste(paid, verdict.lost_tokens) if verdict.rates and paid else None
             if verdict.bill and verdict.wasted_usd:
                 verdict.wasted_usd = min(verdict.wasted_usd, verdict.bill.usd)
+
+    def _price_storage(self, verdict: Verdict) -> None:
+        request = verdict.digest
+        name = request.outcome.id or request.options.thread
+        if name and not verdict.failed and (request.prompt.blocks or name in self._explicit_caches):
+            created, paid_until = self._explicit_caches.get(name, (request, None))
+            if request is not created:  # these calls do not name the model
+                verdict.digest = replace(request, route=created.route)
+            verdict.bill = self._prices.storage_bill(request, created, paid_until)
+            self._explicit_caches[name] = created, request.outcome.stored_until
 
 
 def _reading(verdict: Verdict, cache: Matcher, predicted: Reading) -> Reading:

@@ -1,6 +1,7 @@
 """From the fields of a body to the prompt that the provider renders."""
 
 from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 
 from cachescope.model.digest import Options
 from cachescope.model.prompt import Block, Breakpoint, Prompt, Run
@@ -22,7 +23,7 @@ def lay_out(runs: tuple[Run, ...], rules: Rules, options: Options) -> Prompt:
     if rules.system_first:
         blocks[: system.stop] = blocks[system.start : system.stop] + blocks[: tools.stop]
         system, tools = range(len(system)), range(len(system), system.stop)
-    points = _breakpoints(blocks, markers, system, rules, options) if rules.matcher == "breakpoints" else ()
+    points = breakpoints(blocks, markers, system, rules, options) if rules.matcher == "breakpoints" else ()
     return Prompt(tuple(blocks), tuple([block.key for block in blocks]), tools, system, points, runs)
 
 
@@ -33,7 +34,7 @@ def _span(blocks: list[Block], start: int, role: str) -> range:
     return range(start, stop)
 
 
-def _last(blocks: list[Block], *roles: str) -> int:
+def _last(blocks: Sequence[Block], *roles: str) -> int:
     return next((index for index in reversed(range(len(blocks))) if blocks[index].role in roles), -1)
 
 
@@ -55,15 +56,17 @@ def _unrendered(blocks: list[Block], kinds: frozenset[str], rules: Rules, option
     return sorted(set(hidden))
 
 
-def _breakpoints(
-    blocks: list[Block], markers: list[tuple[int, int]], system: range, rules: Rules, options: Options
+def breakpoints(
+    blocks: Sequence[Block], markers: Iterable[tuple[int, int]], system: range, rules: Rules, options: Options
 ) -> tuple[Breakpoint, ...]:
+    """The markers, given as (position, lifetime or 0), with those that the provider adds."""
     default = options.ttl or rules.lifetime or 0
     points = {position: Breakpoint(position, ttl or default) for position, ttl in markers if position}
     if rules.implicit and not options.explicit_only:
-        for position, origin in ((_last(blocks, "user", "tool") + 1, "implicit"), (system and system.stop, "opening")):
-            if position:
-                points.setdefault(position, Breakpoint(position, default, origin))  # type: ignore[arg-type]
+        if newest := _last(blocks, "user", "tool") + 1:
+            points.setdefault(newest, Breakpoint(newest, default, "implicit"))
+        if system:
+            points.setdefault(system.stop, Breakpoint(system.stop, default, "opening"))
     elif options.automatic is not None:
         end = len(blocks)
         while end and (

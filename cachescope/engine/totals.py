@@ -134,6 +134,11 @@ def _looks_partial(verdicts: Sequence[Verdict]) -> bool:
         usage, predicted = verdict.usage, verdict.predicted
         if usage and predicted and usage.cache_read and not verdict.digest.outcome.summed:
             compared += 1
-            bonus = verdict.baseline.usage.output if verdict.baseline and verdict.baseline.usage else 0
-            unforeseen += usage.cache_read > predicted.cache_read * 1.25 + bonus + 2 * NOISE
+            before = verdict.baseline.usage if verdict.baseline else None
+            foreseen = predicted.cache_read * 1.25
+            if before and verdict.digest.route.rules.best_effort:
+                foreseen = max(foreseen, before.prompt + before.output)
+            elif before and predicted.cache_read == before.cache_read + before.cache_write:
+                foreseen = predicted.cache_read  # measured, not estimated
+            unforeseen += usage.cache_read > foreseen + 2 * NOISE
     return unforeseen >= 3 and unforeseen > compared / 5

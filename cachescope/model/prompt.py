@@ -107,11 +107,11 @@ class Prompt(Struct, gc=False):
     system: range = range(0)
     breakpoints: tuple[Breakpoint, ...] = ()
     runs: tuple[Run, ...] = ()
+    head: int = 0
+    """The position where the history begins."""
 
-    @property
-    def head(self) -> int:
-        """The position where the history begins."""
-        return max(self.tools.stop, self.system.stop)
+    def __post_init__(self) -> None:
+        self.head = len(self.tools) + len(self.system)
 
     @property
     def history(self) -> range:

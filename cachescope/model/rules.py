@@ -1,8 +1,8 @@
 """How one provider caches one model."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from cachescope.model.prompt import Section
 
@@ -11,7 +11,7 @@ class Rules(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     matcher: Literal["breakpoints", "prefix"] = "prefix"
     """Entries exist only at breakpoints, or any prefix can be read."""
     minimum: int = 0
-    step: int = 1
+    step: Annotated[int, Meta(gt=0)] = 1
     """Reads are rounded down to a multiple of this."""
     lag: int = 0
     """How far the read of an unchanged prompt may trail it on a best-effort cache."""
@@ -44,7 +44,7 @@ class Rules(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     """The value that an absent setting has."""
     scope: tuple[str, ...] = ("host", "credential")
     """What separates one cache from another."""
-    chars_per_token: float = 4.0
+    chars_per_token: Annotated[float, Meta(gt=0)] = 4.0
     assumed: bool = True
     """The model is not listed, so these are the rules of its family."""
     unconfirmed: tuple[str, ...] = ()

@@ -92,16 +92,20 @@ class PriceList:
             bill.uncached_usd += own.uncached_cost(each.usage)
         return bill
 
-    def storage_bill(self, request: Digest) -> Bill | None:
-        """An explicit cache: its tokens at the input rate, and their storage until it expires."""
-        outcome = request.outcome
-        rates = self.rates_for(request, outcome.stored or 0)
-        if not (
-            rates and rates.storage is not None and outcome.stored and outcome.stored_from and outcome.stored_until
-        ):
+    def storage_bill(self, request: Digest, created: Digest, paid_until: float | None) -> Bill | None:
+        """A call that makes, extends or deletes an explicit cache.
+
+        Making one costs its tokens at the input rate, and their storage until it expires. A later call costs the
+        change in that time, so deleting early is a credit.
+        """
+        tokens, rates = created.outcome.stored or 0, self.rates_for(created, created.outcome.stored or 0)
+        deleted = request.exchange.method == "DELETE"
+        start = created.outcome.stored_from if request is created else paid_until
+        until = request.exchange.started_at if deleted else request.outcome.stored_until
+        if rates is None or rates.storage is None or start is None or until is None:
             return None
-        hours = (outcome.stored_until - outcome.stored_from) / 3600
-        return Bill(rates, outcome.stored * (rates.input + rates.storage * hours) / 1e6, 0.0)
+        hours = (min(until, start) - start if deleted else until - start) / 3600
+        return Bill(rates, tokens * (rates.input * (request is created) + rates.storage * hours) / 1e6, 0.0)
 
     def _look_up(self, route: Route, hour: int, model: str | None, tier: str | None, regional: bool) -> Bands | None:
         for own in self._own:
