@@ -1,0 +1,1 @@
+"""A plan in words, in a terminal and as JSON."""

@@ -1,0 +1,1 @@
+"""Guarding a prompt's prefix from a test suite."""
