@@ -10,7 +10,7 @@ from cachescope.model.display import clip, moment, plural, usd, visible
 from cachescope.report import quoting
 from cachescope.report.quoting import Quote
 
-_KINDS = {"defect": "avoidable", "trade-off": "trade-off", "provider": "provider's miss"}
+KIND_NAMES = {"defect": "avoidable", "trade-off": "trade-off", "provider": "provider's miss"}
 _EVIDENCE = {"predicted": "predicted, with no usage to check", "inferred": "inferred from usage alone"}
 # The excerpts show these better than a sentence that quotes them again.
 _SHOWN_BY_QUOTES = ("whitespace", "key-order", "system-edited", "history-edited")
@@ -69,7 +69,7 @@ def _price(finding: Finding) -> tuple[str, str, str]:
     if not finding.lost_tokens:
         return "quiet", "", "nothing lost"
     amount = usd(finding.wasted_usd) if finding.wasted_usd else plural(finding.lost_tokens, "token")
-    return finding.kind, f"~{amount}" if finding.evidence == "predicted" else amount, _KINDS[finding.kind]
+    return finding.kind, f"~{amount}" if finding.evidence == "predicted" else amount, KIND_NAMES[finding.kind]
 
 
 def _facts(finding: Finding, text: bool, quoted: bool) -> Iterator[tuple[str, str | None]]:

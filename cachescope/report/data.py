@@ -1,7 +1,10 @@
 """The JSON report. docs/report.md describes it."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import islice
+
+from msgspec import Struct
 
 from cachescope.diagnosis.findings import Finding
 from cachescope.diagnosis.verdict import Verdict
@@ -10,84 +13,154 @@ from cachescope.engine.totals import Totals
 from cachescope.model.body import Json, encode
 from cachescope.model.display import moment
 from cachescope.model.usage import Usage
+from cachescope.report import quoting
+from cachescope.report.groups import STANDARD, grouping
+from cachescope.report.notes import notes
 
 SCHEMA = 1
+_GROUPS = 100
 
 
-def report(analysis: Analysis) -> Iterator[bytes]:
+class Counts(Struct, gc=False):
+    uncached: int
+    cache_read: int | None
+    cache_write: int | None
+    output: int
+
+
+class Line(Struct, gc=False):
+    source: str
+    line: int
+
+
+class Difference(Struct, gc=False):
+    path: str | None
+    offset: int
+    token: int
+    before: str | None
+    after: str | None
+
+
+class Request(Struct, gc=False):
+    source: str
+    line: int
+    started_at: datetime | None
+    provider: str
+    model: str
+    conversation: int
+    usage: Counts | None
+    cost_usd: float | None
+    expected_cache_read: int | None
+    cause: str | None
+    also: list[str]
+    evidence: str
+    baseline: Line | None
+    divergence: Difference | None
+    lost_tokens: int
+    wasted_usd: float | None
+    first_byte_seconds: float | None
+    caller: str | None
+    provider_reason: str | None
+    error: str | None
+    chain_broken: bool
+    simulated: bool
+
+
+def report(
+    analysis: Analysis, *, by: str | None = None, text: bool = True, everything: bool = False
+) -> Iterator[bytes]:
     """One JSON object, in pieces, so that a long list of requests is never in memory at once."""
+    keys = dict.fromkeys((*STANDARD, by) if by else STANDARD)
     head = {
         "schema": SCHEMA,
         "totals": totals(analysis.totals),
-        "findings": [finding(each) for each in analysis.findings],
+        "findings": [finding(each, text) for each in analysis.findings],
+        "warnings": [finding(each, text) for each in analysis.warnings],
+        "groups": {key: groups(analysis, key, None if everything or key == by else _GROUPS) for key in keys},
+        "notes": [{"name": name, "text": sentence} for name, sentence in notes(analysis)],
         "skipped": analysis.skipped,
     }
     yield encode(head)[:-1] + b',"requests":['
-    rows, comma = map(request, analysis.requests), b""
-    while batch := list(islice(rows, 1000)):
+    verdicts, comma = iter(analysis.requests), b""
+    while batch := [request(verdict, text) for verdict in islice(verdicts, 1000)]:
         yield comma + encode(batch)[1:-1]
         comma = b","
     yield b"]}\n"
 
 
-def usage(counts: Usage | None) -> Json | None:
+def usage(counts: Usage | None) -> Counts | None:
     if counts is None:
         return None
-    read, write = (counts.cache_read, counts.cache_write) if counts.cache_known else (None, None)
-    return {"uncached": counts.uncached, "cache_read": read, "cache_write": write, "output": counts.output}
+    if counts.cache_known:
+        return Counts(counts.uncached, counts.cache_read, counts.cache_write, counts.output)
+    return Counts(counts.uncached, None, None, counts.output)
 
 
 def totals(sums: Totals) -> Json:
-    return {name: getattr(sums, name) for name in (*sums.__struct_fields__, "saved_usd")} | {"usage": usage(sums.usage)}
+    names = (*sums.__struct_fields__, "saved_usd", "avoidable_usd")
+    return {name: getattr(sums, name) for name in names} | {"usage": usage(sums.usage)}
 
 
-def finding(found: Finding) -> Json:
+def groups(analysis: Analysis, key: str, limit: int | None) -> Json:
+    found = grouping(analysis, key)
+    rows = [{"value": value} | totals(part.totals) for value, part in found.top(limit)]
+    return {"count": len(found.ranked), "rows": rows}
+
+
+def finding(found: Finding, text: bool = True) -> Json:
+    fault, example = found.fault, found.example
     return {
         "cause": found.cause,
         "kind": found.kind,
-        "path": found.path,
+        "path": quoting.path(found.path, example, fault.divergence, text),
         "count": found.count,
         "hidden": len(found.hidden),
         "lost_tokens": found.lost_tokens,
         "wasted_usd": found.wasted_usd,
+        "cost_usd": found.cost_usd,
         "first_seen": moment(found.first_seen),
         "last_seen": moment(found.last_seen),
         "evidence": found.evidence,
         "summary": found.summary,
-        "detail": found.fault.detail,
+        "detail": quoting.detail(fault, text),
         "fix": found.fix,
-        "example": {"source": found.example.exchange.source, "line": found.example.exchange.line},
+        "example": Line(example.exchange.source, example.exchange.line),
     }
 
 
-def request(verdict: Verdict) -> Json:
-    digest, found, baseline = verdict.digest, verdict.divergence, verdict.baseline and verdict.baseline.exchange
-    return {
-        "source": digest.exchange.source,
-        "line": digest.exchange.line,
-        "started_at": moment(digest.exchange.started_at),
-        "provider": digest.route.provider,
-        "model": digest.route.named,
-        "conversation": verdict.conversation,
-        "usage": usage(verdict.usage),
-        "cost_usd": verdict.cost_usd,
-        "expected_cache_read": verdict.expected_cache_read,
-        "cause": verdict.cause,
-        "also": [fault.cause for fault in verdict.faults[1:]],
-        "evidence": verdict.evidence,
-        "baseline": baseline and {"source": baseline.source, "line": baseline.line},
-        "divergence": found
-        and {
-            "path": found.path,
-            "offset": found.offset,
-            "token": found.token,
-            "before": found.before,
-            "after": found.after,
-        },
-        "lost_tokens": verdict.lost_tokens,
-        "wasted_usd": verdict.wasted_usd,
-        "first_byte_seconds": verdict.first_byte_seconds,
-        "provider_reason": digest.outcome.miss_reason,
-        "error": digest.outcome.error,
-        "chain_broken": digest.chain_broken,
-    }
+def request(verdict: Verdict, text: bool = True) -> Request:
+    digest, faults, bill, predicted = verdict.digest, verdict.faults, verdict.bill, verdict.predicted
+    exchange, baseline = digest.exchange, verdict.baseline and verdict.baseline.digest.exchange
+    return Request(
+        exchange.source,
+        exchange.line,
+        moment(exchange.started_at),
+        digest.route.provider,
+        digest.route.named,
+        verdict.conversation,
+        usage(verdict.usage),
+        bill and bill.usd,
+        predicted and predicted.cache_read,
+        faults[0].cause if faults else None,
+        [fault.cause for fault in faults[1:]] if faults else [],
+        verdict.evidence,
+        baseline and Line(baseline.source, baseline.line),
+        _difference(verdict, text),
+        verdict.lost_tokens,
+        verdict.wasted_usd,
+        verdict.first_byte_seconds,
+        exchange.caller,
+        digest.outcome.miss_reason,
+        digest.outcome.error and quoting.error(verdict, text),
+        digest.chain_broken,
+        exchange.simulated,
+    )
+
+
+def _difference(verdict: Verdict, text: bool) -> Difference | None:
+    found = verdict.divergence
+    if found is None:
+        return None
+    if text:
+        return Difference(found.path, found.offset, found.token, found.before, found.after)
+    return Difference(quoting.path(found.path, verdict, found, text), found.offset, found.token, None, None)

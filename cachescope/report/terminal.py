@@ -11,14 +11,15 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from cachescope.engine.analysis import Analysis
+from cachescope.model.usage import Usage
 from cachescope.report import tables
 from cachescope.report.cards import Card
 from cachescope.report.outline import Outline, outline
+from cachescope.report.palette import BAR, PRINTED
 from cachescope.report.quoting import Quote
 
 _WIDEST, _LABEL = 100, 10
 _TONES = {"defect": "red", "trade-off": "yellow", "provider": "blue", "warning": "yellow"}
-_MIX = {"read": ("█", "green"), "written": ("▓", "yellow"), "uncached": ("░", "blue")}
 
 
 def print_report(
@@ -31,7 +32,10 @@ def print_report(
 ) -> None:
     console = console or Console()
     report = outline(analysis, by=by, text=text, everything=everything)
-    show(console, _sections(report, min(console.width, _WIDEST), plain=console.color_system is None))
+    show(
+        console,
+        _sections(report, analysis.totals.usage, min(console.width, _WIDEST), plain=console.color_system is None),
+    )
 
 
 def show(console: Console, blocks: Iterable[RenderableType]) -> None:
@@ -77,12 +81,12 @@ def _abridged(name: str, width: int) -> str:
     return name if len(name) <= width else f"{name[: width // 2]}…{name[width // 2 + 1 - width :]}"
 
 
-def _sections(report: Outline, width: int, plain: bool) -> Iterator[RenderableType]:
+def _sections(report: Outline, usage: Usage, width: int, plain: bool) -> Iterator[RenderableType]:
     yield from (Text(report.title, "bold"), Text(report.subtitle, "dim"))
     if report.figures:
         yield from ("", _totals(report))
     if report.mix:
-        yield from ("", _mix(report.mix, width))
+        yield from ("", PRINTED.bar(usage, min(width, 60)), _mix(report.mix))
     for card in report.findings:
         yield ""
         yield from _card(card, width, plain)
@@ -109,17 +113,12 @@ def _totals(report: Outline) -> Table:
     return grid
 
 
-def _mix(mix: dict[str, int], width: int) -> Text:
-    legend = Text("  ").join(
-        Text.assemble(_MIX[name], f" {name} {tables.tokens(count)}") for name, count in mix.items() if count
+def _mix(mix: dict[str, int]) -> Text:
+    return Text("  ").join(
+        Text.assemble((BAR[name] * 2, PRINTED.of(name)), f" {name} {tables.tokens(count)}")
+        for name, count in mix.items()
+        if count
     )
-    cells, total = min(width, 60), sum(mix.values())
-    bar, counted = Text(), 0
-    for name, count in mix.items():
-        counted += count
-        glyph, colour = _MIX[name]
-        bar.append(glyph * (round(cells * counted / total) - len(bar)), colour)
-    return Text.assemble(bar, "\n", legend)
 
 
 def _card(card: Card, width: int, plain: bool) -> Iterator[RenderableType]:
@@ -142,7 +141,7 @@ def _quotes(quotes: tuple[Quote, Quote], width: int, plain: bool) -> Iterator[tu
     while cell_len(lead) > room:
         lead = "…" + lead[2:]
     for label, quote in zip(("Before", "After"), quotes, strict=True):
-        line = Text.assemble(lead, (quote.changed, "bold underline magenta"), quote.rest, no_wrap=True)
+        line = Text.assemble(lead, (quote.changed, PRINTED.changed), quote.rest, no_wrap=True)
         line.truncate(width, overflow="ellipsis")
         yield label, line if line else Text("(nothing)", "dim")
     if plain:
