@@ -20,11 +20,12 @@ _NOT_GENERATION = ("count_tokens", "count-tokens", "countTokens", "input_tokens"
 def recognise(url: str, body: Body) -> Shape | None:
     """The shape of a request, or None if it is no call to a model."""
     found = _by_url(url)
-    if found is not None:
-        return next(
-            (shape for shape in found if shape is gemini_caches or not body.keys().isdisjoint(shape.HISTORY)), None
-        )
-    return next((shape for shape in _SHAPES if shape.is_request(body)), None)
+    if found is None:
+        return next((shape for shape in _SHAPES if shape.is_request(body)), None)
+    for shape in found:
+        if shape.HISTORY[0] in body or shape is gemini_caches:
+            return shape
+    return None
 
 
 def recognise_response(response: Json) -> Shape | None:

@@ -16,6 +16,7 @@ NAME = "anthropic"
 PATH = re.compile(r"(/messages|/invoke|/invoke-with-response-stream|:rawPredict|:streamRawPredict)$")
 HEAD: tuple[str, ...] = ("tools", "system")
 HISTORY: tuple[str, ...] = ("messages",)
+ENDS = (2, 3)
 
 BILLING_LINE = "x-anthropic-billing-header:"
 _OWN_BLOCKS = re.compile(rb'"input_schema"\s*:|"type"\s*:\s*"(?:tool_use|tool_result|thinking|image|document)"')

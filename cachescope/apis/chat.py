@@ -15,6 +15,7 @@ NAME = "chat"
 PATH = re.compile(r"/chat/completions$")
 HEAD: tuple[str, ...] = ("tools", "functions")
 HISTORY: tuple[str, ...] = ("messages",)
+ENDS = (0, 3)
 
 
 def is_request(body: Body) -> bool:

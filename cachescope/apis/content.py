@@ -154,7 +154,10 @@ def count(counts: Json, *names: str) -> int | None:
     found = None
     for name in names:
         if value := counts.get(name):
-            return min(max(int(value), 0), 1 << 40)
+            number = int(value)
+            if not 0 <= number < 1 << 40:
+                raise ValueError(f"{name} is not a count of tokens")
+            return number
         found = found if value is None else 0
     return found
 

@@ -16,6 +16,7 @@ NAME = "converse"
 PATH = re.compile(r"/converse(-stream)?$")
 HEAD: tuple[str, ...] = ("toolConfig.tools", "system")
 HISTORY: tuple[str, ...] = ("messages",)
+ENDS = (0, 2)
 
 
 def is_request(body: Body) -> bool:

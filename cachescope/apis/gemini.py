@@ -15,6 +15,7 @@ NAME = "gemini"
 PATH = re.compile(r":(streamG|g)enerateContent$")
 HEAD: tuple[str, ...] = ("tools", "systemInstruction", "system_instruction")
 HISTORY: tuple[str, ...] = ("contents",)
+ENDS = (0, 2)
 
 
 def is_request(body: Body) -> bool:

@@ -11,7 +11,7 @@ from cachescope.model.usage import Outcome
 
 NAME = "gemini-cache"
 PATH = re.compile(r"/cachedContents(/[\w-]+)?$")
-HEAD, HISTORY = gemini.HEAD, gemini.HISTORY
+HEAD, HISTORY, ENDS = gemini.HEAD, gemini.HISTORY, gemini.ENDS
 parts, assemble = gemini.parts, gemini.assemble
 
 

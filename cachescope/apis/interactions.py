@@ -15,6 +15,7 @@ NAME = "interactions"
 PATH = re.compile(r"/interactions$")
 HEAD: tuple[str, ...] = ("tools", "system_instruction")
 HISTORY: tuple[str, ...] = ("input",)
+ENDS = (1, 2)
 
 
 def is_request(body: Body) -> bool:

@@ -15,6 +15,7 @@ NAME = "responses"
 PATH = re.compile(r"/responses(/compact)?$")
 HEAD: tuple[str, ...] = ("tools", "instructions")
 HISTORY: tuple[str, ...] = ("input",)
+ENDS = (0, 2)
 
 _HOSTED_CALLS = ("web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call", "mcp_call")
 

@@ -20,6 +20,8 @@ class Shape(Protocol):
     HEAD: tuple[str, ...]
     """The fields that hold the tools and the system prompt, in render order. A dot steps into an object."""
     HISTORY: tuple[str, ...]
+    ENDS: tuple[int, int]
+    """How many events at the start and the end of a stream hold its id, model, usage and errors."""
 
     def is_request(self, body: Body) -> bool: ...
 

@@ -8,27 +8,26 @@ from msgspec import Raw
 from cachescope.apis.shape import Shape
 from cachescope.model.body import Json, parse
 
-# Every API reports the id, model, usage and errors within this many events of either end of a stream.
-_FIRST, _LAST = 2, 3
-
 
 def read_response(shape: Shape, logged: Raw | bytes | None, *, ends_only: bool = False) -> Json:
     """The response, or an empty object if there is none. `ends_only` leaves out the middle of a stream."""
     value = parse(logged) if logged else None
     if isinstance(value, str):
-        value = _json(value) if value[:20].lstrip()[:1] in ("{", "[") else events(value, ends_only=ends_only)
+        value = (
+            _json(value) if value[:20].lstrip()[:1] in ("{", "[") else events(value, shape.ENDS if ends_only else None)
+        )
     if isinstance(value, list):
         return shape.assemble([event for event in value if isinstance(event, dict)]) if value else {}
     return value if isinstance(value, dict) else {}
 
 
-def events(stream: str, *, ends_only: bool = False) -> list[Json]:
-    """The JSON objects in server-sent events. One that was cut short is dropped."""
+def events(stream: str, ends: tuple[int, int] | None = None) -> list[Json]:
+    """The JSON objects in server-sent events, or so many from each end. One that was cut short is dropped."""
     stream = "\n" + stream
-    if not ends_only:
+    if ends is None:
         return [event for _, event in _forwards(stream)]
-    first = list(islice(_forwards(stream), _FIRST))
-    last = list(islice(_backwards(stream, first[-1][0]), _LAST)) if first else []
+    first = list(islice(_forwards(stream), ends[0]))
+    last = list(islice(_backwards(stream, first[-1][0] if first else -1), ends[1]))
     return [event for _, event in first] + last[::-1]
 
 

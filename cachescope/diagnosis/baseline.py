@@ -79,9 +79,12 @@ def _openings(request: Digest) -> list[int]:
     prompt, home = request.prompt, request.home
     head = hash((home, prompt.keys[: prompt.head]))
     openings = [head, hash(request.session)] if request.session else [head]
-    for first in prompt.blocks[prompt.head : prompt.head + 1]:
-        openings.append(head ^ first.key)
-        openings += map(home.__xor__, first.edges)
+    if prompt.head < len(prompt.blocks):
+        first = prompt.blocks[prompt.head]
+        if prompt.head + 1 < len(prompt.blocks):  # a first message by itself is found through the history
+            openings.append(head ^ first.key)
+        for edge in first.edges:
+            openings.append(home ^ edge)
     return openings
 
 

@@ -1,6 +1,7 @@
 """The first stage: an exchange becomes hashes, sizes, usage and times."""
 
 from functools import lru_cache
+from sys import intern
 from urllib.parse import parse_qsl, urlsplit
 
 from msgspec import convert
@@ -72,6 +73,7 @@ def _options(api: str, rest: bytes, url: str) -> Options:
 
 def _outcome(shape: Shape, record: Record) -> Outcome:
     outcome = shape.outcome(read_response(shape, record.bodies.response, ends_only=True))
+    outcome.model = outcome.model and intern(outcome.model)
     status = record.exchange.status
     if status is not None and status >= 400:
         outcome.error = f"{status}: {outcome.error}" if outcome.error else f"status {status}"

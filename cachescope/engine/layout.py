@@ -2,6 +2,8 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any
 
 from cachescope.model.digest import Options
 from cachescope.model.prompt import Block, Breakpoint, Prompt, Run
@@ -24,7 +26,18 @@ def lay_out(runs: tuple[Run, ...], rules: Rules, options: Options) -> Prompt:
         blocks[: system.stop] = blocks[system.start : system.stop] + blocks[: tools.stop]
         system, tools = range(len(system)), range(len(system), system.stop)
     points = breakpoints(blocks, markers, system, rules, options) if rules.matcher == "breakpoints" else ()
-    return Prompt(tuple(blocks), tuple([block.key for block in blocks]), tools, system, points, runs)
+    return Prompt(
+        tuple(blocks),
+        tuple([block.key for block in blocks]),
+        *_shared(tools.start, system.start, tools, system, points),
+        runs,
+    )
+
+
+@lru_cache(1024)
+def _shared(*layout: Any) -> tuple[range, range, tuple[Breakpoint, ...]]:
+    """One copy of a layout for all the requests that have it. Empty ranges are all equal, hence the two starts."""
+    return layout[2:]
 
 
 def _span(blocks: list[Block], start: int, role: str) -> range:

@@ -33,8 +33,8 @@ def response_body(request: Digest) -> Json:
     """The response, with a stream put together. Empty if there was none. Raises LogError if the log has changed."""
     shape = apis.SHAPES[request.api]
     response = read_response(shape, request.exchange.load().response)
-    now = shape.outcome(response)
-    if (now.id, now.usage) != (request.outcome.id, request.outcome.usage):
+    now, then = shape.outcome(response), request.outcome
+    if (then.id and now.id != then.id) or (then.usage and now.usage != then.usage):
         raise _changed(request.exchange)
     return response
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable
+from os import PathLike
 
 from cachescope.diagnosis.verdict import Verdict
 from cachescope.engine.analysis import Analysis
@@ -122,9 +123,11 @@ def analyze_records(records: Iterable[Record | Skipped], config: Config | None =
     return timeline.analysis()
 
 
-def analyze(paths: Paths, *, config: Config | None = None, progress: Progress | None = None) -> Analysis:
+def analyze(
+    paths: Paths | str | PathLike[str], *, config: Config | None = None, progress: Progress | None = None
+) -> Analysis:
     """Diagnoses the logs at `paths` as one timeline. Raises LogError if they hold no call that can be read."""
-    analysis = analyze_records(read(paths, progress), config)
+    analysis = analyze_records(read([paths] if isinstance(paths, str | PathLike) else paths, progress), config)
     if not analysis.requests:
         raise LogError(nothing_read(analysis))
     return analysis

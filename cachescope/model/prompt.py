@@ -6,6 +6,7 @@ A *position* is a count of blocks, so position 3 is the boundary after `blocks[2
 from collections.abc import Iterator
 from itertools import compress, count
 from operator import ne
+from sys import intern
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -163,7 +164,7 @@ class Place(Struct, gc=False):
         path = f"{run.field}[{self.item}]" if run.listed else run.field
         if run.origin:
             path = f"(line {run.origin.line}{' reply' if run.reply else ''}) {path}"
-        return path + self.piece.blocks[self.part].path
+        return intern(path + self.piece.blocks[self.part].path)
 
 
 def common_prefix(first: tuple[int, ...], second: tuple[int, ...]) -> int:

@@ -42,7 +42,9 @@ class Ruler:
         start = before = 0
         for known, tokens in self.anchors:
             stop = offsets[known]
-            if offset <= stop:
+            if offset == stop:
+                return tokens
+            if offset < stop:
                 return before + round((tokens - before) * (offset - start) / (stop - start))
             start, before = stop, tokens
         # A ratio from a short or hidden-heavy prefix says little about a long tail.
@@ -54,7 +56,7 @@ class Ruler:
         return self.at(len(self.offsets) - 1)
 
     def exact(self, position: int) -> bool:
-        return not position or any(known == position for known, _ in self.anchors)
+        return not position or position in dict(self.anchors)
 
     def nearest(self, tokens: int) -> int:
         """The position whose size is closest to a count of tokens."""
