@@ -49,7 +49,7 @@ def warning_card(warning: Finding, text: bool) -> Card:
 def _card(finding: Finding, mark: str, text: bool) -> Card:
     found = finding.fault.divergence
     quotes = quoting.quotes(found) if text and found and finding.cause != "tools-reordered" else None
-    tone, amount, note = _price(finding)
+    tone, amount, note = price(finding)
     tagline = (
         plural(finding.count or len(finding.hidden), "request"),
         f"{plural(finding.lost_tokens, 'token')} lost" if finding.lost_tokens and finding.wasted_usd else None,
@@ -61,7 +61,7 @@ def _card(finding: Finding, mark: str, text: bool) -> Card:
     return Card(mark, title, tone, amount, note, " · ".join(filter(None, tagline)), quotes, facts, fix)
 
 
-def _price(finding: Finding) -> tuple[str, str, str]:
+def price(finding: Finding) -> tuple[str, str, str]:
     if not finding.count:
         return finding.kind, "", "hidden"
     if finding.cause == "compaction":
@@ -129,3 +129,6 @@ def period(first: float | None, last: float | None) -> str | None:
     opening = f"{start:%Y-%m-%d %H:%M:%S}"
     closing = f"{end:%Y-%m-%d %H:%M:%S}"
     return f"{opening} UTC" if opening == closing else f"{opening} to {closing.removeprefix(opening[:11])} UTC"
+
+
+_price, _KINDS = price, KIND_NAMES

@@ -60,6 +60,7 @@ class Request(Struct, gc=False):
     wasted_usd: float | None
     first_byte_seconds: float | None
     caller: str | None
+    tags: dict[str, str]
     provider_reason: str | None
     error: str | None
     chain_broken: bool
@@ -124,6 +125,7 @@ def finding(found: Finding, text: bool = True) -> Json:
         "summary": found.summary,
         "detail": quoting.detail(fault, text),
         "fix": found.fix,
+        "callers": found.callers,
         "example": Line(example.exchange.source, example.exchange.line),
     }
 
@@ -150,6 +152,7 @@ def request(verdict: Verdict, text: bool = True) -> Request:
         verdict.wasted_usd,
         verdict.first_byte_seconds,
         exchange.caller,
+        exchange.tags,
         digest.outcome.miss_reason,
         digest.outcome.error and quoting.error(verdict, text),
         digest.chain_broken,

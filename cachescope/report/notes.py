@@ -17,7 +17,7 @@ def notes(analysis: Analysis) -> Iterator[tuple[str, str]]:
 
     if totals.simulated:
         simulated = some([verdict for verdict in requests if verdict.digest.exchange.simulated])
-        yield "simulated", f"The usage of {simulated} comes from a model of the cache, not from a provider."
+        yield "simulated", f"The usage of {simulated} is simulated. No provider reported it."
     if totals.looks_partial:
         yield (
             "partial",

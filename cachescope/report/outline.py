@@ -54,15 +54,15 @@ def outline(analysis: Analysis, *, by: str | None = None, text: bool = True, eve
         skipped.append(f"and {more:,} more; --all lists them")
     groups = tables(analysis, by, limit(_ASKED_ROWS if by else _ROWS))
     return Outline(
-        _title(analysis),
-        _subtitle(analysis),
+        title(analysis),
+        subtitle(analysis),
         list(_figures(analysis.totals)) if analysis.requests else [],
         mix if usage.cache_known and usage.input else {},
         cards,
         _after_findings(analysis, len(cards)),
         [warning_card(warning, text) for warning in analysis.warnings],
         groups,
-        " ".join(line for title, line in _LEGEND.items() if any(title in table.columns for table in groups)),
+        " ".join(line for name, line in _LEGEND.items() if any(name in table.columns for table in groups)),
         [visible(sentence) for _, sentence in notes(analysis)],
         f"Skipped ({len(analysis.skipped):,})",
         skipped,
@@ -72,16 +72,17 @@ def outline(analysis: Analysis, *, by: str | None = None, text: bool = True, eve
 _LEGEND = {
     "Lost": "Lost: tokens that could have been read.",
     "Unread": "Unread: tokens written, never read.",
-    "Wait": "Wait: median to first byte, hit/miss.",
+    "Wait": "Wait: median first byte, hit/miss.",
 }
 
 
-def _title(analysis: Analysis) -> str:
+def title(analysis: Analysis) -> str:
     sources = dict.fromkeys(verdict.exchange.source for verdict in (analysis.whole or analysis).requests)
-    return visible(PurePath(next(iter(sources))).name) if len(sources) == 1 else plural(len(sources), "log")
+    first = visible(PurePath(next(iter(sources), "")).name)
+    return f"{first} and {plural(len(sources) - 1, 'more log')}" if len(sources) > 1 else first
 
 
-def _subtitle(analysis: Analysis) -> str:
+def subtitle(analysis: Analysis) -> str:
     requests, whole = analysis.requests, analysis.whole
     times = [time for verdict in requests if (time := verdict.exchange.started_at) is not None]
     count = f"{len(requests):,} of {plural(len(whole.requests), 'request')}" if whole else None
@@ -128,3 +129,6 @@ def _after_findings(analysis: Analysis, shown: int) -> str | None:
     if not any(verdict.baseline for verdict in analysis.requests):
         return "No findings: no request repeats enough of an earlier one to be compared with it."
     return "No findings: nothing that could have been read from the cache was lost."
+
+
+_title, _subtitle = title, subtitle

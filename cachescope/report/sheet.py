@@ -40,7 +40,9 @@ def _flat(row: Json) -> Iterator[tuple[str, object]]:
     for name, value in row.items():
         if value is None and name in _NESTED:
             value = dict.fromkeys(_NESTED[name].__struct_fields__)
-        if isinstance(value, dict):
+        if name == "tags":
+            yield name, " ".join(f"{key}={tag}" for key, tag in (value or {}).items())
+        elif isinstance(value, dict):
             yield from ((f"{name}.{key}", inner) for key, inner in value.items())
         else:
             yield name, value

@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from cachescope.engine.analysis import Analysis
 from cachescope.engine.totals import Totals
-from cachescope.model.display import clip, duration, percent, plural, usd, visible
+from cachescope.model.display import clip, percent, plural, usd, visible
 from cachescope.report.groups import STANDARD, grouping
 
 UNKNOWN = "–"
@@ -74,7 +74,7 @@ def _waits(sums: Totals) -> str | None:
     waits = sums.first_byte_hit, sums.first_byte_miss
     if waits == (None, None):
         return None
-    return "/".join(UNKNOWN if wait is None else duration(wait).replace(" ", "") for wait in waits)
+    return "/".join(UNKNOWN if wait is None else f"{wait:.{1 if wait >= 0.1 else 2}f}" for wait in waits) + " s"
 
 
 def tokens(count: int) -> str:

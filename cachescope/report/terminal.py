@@ -18,7 +18,7 @@ from cachescope.report.outline import Outline, outline
 from cachescope.report.palette import BAR, PRINTED
 from cachescope.report.quoting import Quote
 
-_WIDEST, _LABEL = 100, 10
+WIDEST, _LABEL = 100, 10
 _TONES = {"defect": "red", "trade-off": "yellow", "provider": "blue", "warning": "yellow"}
 
 
@@ -34,13 +34,13 @@ def print_report(
     report = outline(analysis, by=by, text=text, everything=everything)
     show(
         console,
-        _sections(report, analysis.totals.usage, min(console.width, _WIDEST), plain=console.color_system is None),
+        _sections(report, analysis.totals.usage, min(console.width, WIDEST), plain=console.color_system is None),
     )
 
 
 def show(console: Console, blocks: Iterable[RenderableType]) -> None:
     """Prints at a width that is easy to read, with no padding at the ends of lines."""
-    options = console.options.update_width(min(console.width, _WIDEST))
+    options = console.options.update_width(min(console.width, WIDEST))
     for block in blocks:
         segments = []
         for line in console.render_lines(block, options, pad=False):
@@ -89,14 +89,14 @@ def _sections(report: Outline, usage: Usage, width: int, plain: bool) -> Iterato
         yield from ("", PRINTED.bar(usage, min(width, 60)), _mix(report.mix))
     for card in report.findings:
         yield ""
-        yield from _card(card, width, plain)
+        yield from draw_card(card, width, plain)
     if report.after_findings:
         yield from ("", Text(report.after_findings, "dim" if report.findings else "green"))
     if report.warnings:
         yield from ("", Text.assemble(("Warnings", "bold"), ("  no loss has been seen from these", "dim")))
     for card in report.warnings:
         yield ""
-        yield from _card(card, width, plain)
+        yield from draw_card(card, width, plain)
     for table in report.tables:
         yield from ("", figures(table, width))
     if report.legend:
@@ -121,7 +121,7 @@ def _mix(mix: dict[str, int]) -> Text:
     )
 
 
-def _card(card: Card, width: int, plain: bool) -> Iterator[RenderableType]:
+def draw_card(card: Card, width: int, plain: bool) -> Iterator[RenderableType]:
     colour, indent = _TONES.get(card.tone, "dim"), max(len(card.mark) + 1, 3)
     head = Table.grid(Column(width=indent), Column(ratio=1, overflow="fold"), Column(no_wrap=True), expand=True)
     price = Text.assemble("  ", (card.amount, "bold"), " ", card.amount_note, style=colour)
@@ -146,3 +146,6 @@ def _quotes(quotes: tuple[Quote, Quote], width: int, plain: bool) -> Iterator[tu
         yield label, line if line else Text("(nothing)", "dim")
     if plain:
         yield "", Text(" " * cell_len(lead) + "^" * min(cell_len(quotes[1].changed) or 1, width - cell_len(lead)))
+
+
+_card, _WIDEST = draw_card, WIDEST

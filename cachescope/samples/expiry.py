@@ -1,4 +1,4 @@
-"""A lease review on Claude. The reader stops to think, and three times the five minutes run out."""
+"""A lease review on Claude. The reader stops to think, and four times the five minutes run out."""
 
 from collections.abc import Iterator
 from random import Random
@@ -61,6 +61,13 @@ _QUESTIONS = (
         "May we refuse consent because of arrears?",
         "The schedule does not say on what grounds you may refuse. That one needs a solicitor.",
     ),
+    (3, "When is the rent due?", "Every unit pays quarterly in advance."),
+    (
+        22,
+        "The owners ask whether the roof could go on the rent instead.",
+        "Only at a review to market. Indexed rents follow prices, and fixed rents do not move at all.",
+    ),
+    (2, "How often do those come round?", "Every third year, counted from the start of each lease."),
     (
         1,
         "Sum that up for the owners in two lines.",
@@ -93,5 +100,5 @@ def _schedule(dice: Random) -> str:
         + dice.choice(("There is no break clause.", f"The tenant may leave on {dice.randrange(3, 10)} months' notice."))
         + dice.choice((" Subletting needs the landlord's written consent.\n", " Subletting is not allowed.\n"))
         for floor in range(1, 7)
-        for door in range(1, 33)
+        for door in range(1, 31)
     )

@@ -34,7 +34,7 @@ def test_together_they_tell_four_stories(logs):
     assert told == [
         ("volatile-value", 13, {"clock-in-system"}),
         ("tools-reordered", 3, {"shuffled-tools"}),
-        ("expired", 3, {"idle-too-long"}),
+        ("expired", 4, {"idle-too-long"}),
     ]
     assert (analysis.warnings, analysis.skipped, analysis.totals.unpriced_requests) == ([], (), 0)
     assert {verdict.digest.api for verdict in analysis.requests} == {"anthropic", "chat", "responses"}
