@@ -91,14 +91,15 @@ def _lifetime(ttl: int, default: str) -> Json:
     return {"ttl": ttl_name(ttl)} if ttl and ttl_name(ttl) != default else {}
 
 
-def _element(body: Json, path: str) -> tuple[Any, Any]:
+def element(body: Json, path: str) -> tuple[Any, Any]:
+    """The array that holds a block, and its index there."""
     return locate(body, path[: path.rindex("]") + 1])
 
 
 def _block(body: Json, api: str, path: str) -> Any:
     """The object that takes a block's marker. A plain string has to become a text block first."""
     if not _WHOLE_CONTENT.fullmatch(path):
-        items, index = _element(body, path)
+        items, index = element(body, path)
         return items[index]
     holder, key = locate(body, path)
     if isinstance(holder[key], list) and holder[key]:
@@ -111,7 +112,7 @@ def _block(body: Json, api: str, path: str) -> Any:
 def _set_cache_points(body: Json, rules: Rules, markers: Mapping[str, int]) -> None:
     """Converse's markers are elements of their own, so every path is resolved before any element moves."""
     stale = [(*locate(body, path), None) for path, item in holders(body) if "cachePoint" in item]
-    fresh = [(*_element(body, path), ttl) for path, ttl in markers.items()]
+    fresh = [(*element(body, path), ttl) for path, ttl in markers.items()]
     for items, index, ttl in sorted(stale + fresh, key=lambda change: -change[1]):
         if ttl is None:
             del items[index]

@@ -99,7 +99,7 @@ class Sandbox:
         silent = stored or body.get("max_tokens") == 0 or inner(body, "prompt_cache_options").get("prewarm")
         usage = replace(self._judge.judge(request).predicted or Usage(), output=0 if silent else TOKENS)
         response = spell(Answer(name, request.options.model or "", now, usage, expires))
-        streamed = body.get("stream") or "alt=sse" in urlsplit(url).query
+        streamed = api != "converse" and (body.get("stream") or "alt=sse" in urlsplit(url).query)
         return Reply(200, response, usage, stream(api, body, response) if streamed else None)
 
     def _digest(self, url: str, headers: dict[str, str], now: float, data: bytes, response: Json) -> Digest:
