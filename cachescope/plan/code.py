@@ -8,6 +8,10 @@ from cachescope.plan.calls import Call
 from cachescope.plan.policy import NEWEST, Policy, Spot
 from cachescope.plan.spots import example
 
+_OPENING = (
+    '"""Remove your own markers, and pass each request through this."""',
+    "request = copy.deepcopy(request)  # stored history stays unmarked",
+)
 _ON_A_BLOCK = """\
 def mark(owner, field, ttl, index=-1):
     if isinstance(owner[field], str):
@@ -34,7 +38,7 @@ def code(policy: Policy, calls: Sequence[Call]) -> str | None:
         lines.append(f'request["prompt_cache_options"] = {{{mode}}}')
     if not lines:
         return None
-    body = ["request = copy.deepcopy(request)  # keep markers out of stored history", *lines, "return request"]
+    body = [*_OPENING, *lines, "return request"]
     imports = "import copy" + "\nfrom contextlib import suppress" * any("suppress" in line for line in lines)
     function = "def with_markers(request):\n" + "\n".join(f"    {line}" for line in body)
     return "\n\n".join([imports, *([_helper(request.api, implicit)] if marks else []), function])

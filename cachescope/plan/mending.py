@@ -13,9 +13,9 @@ from cachescope.plan.policy import with_ttl
 from cachescope.plan.sizes import size_of
 from cachescope.plan.splicing import Splicer
 
-MARKER_CAUSES = frozenset({"no-breakpoint", "misplaced-breakpoint", "lookback"})
+_MARKER_CAUSES = frozenset({"no-breakpoint", "misplaced-breakpoint", "lookback"})
 _IDENTITY_CAUSES = frozenset({"model-changed", "setting-changed", "scope-changed"})
-_NOT_CONTENT = MARKER_CAUSES | _IDENTITY_CAUSES | {"expired", "concurrent", "below-minimum"}
+_NOT_CONTENT = _MARKER_CAUSES | _IDENTITY_CAUSES | {"expired", "concurrent", "below-minimum"}
 _REMEDIES = {
     "history-trimmed": "With the history kept whole, so later prompts are longer.",
     "thinking-dropped": "With the reasoning kept, so later prompts are longer.",
@@ -34,6 +34,11 @@ def obstacle(finding: Finding) -> str | None:
     if finding.cause == "expired" and not _lasting(finding):
         return "No lifetime on offer lasts long enough."
     return None
+
+
+def only_markers(finding: Finding) -> bool:
+    """Better markers mend it, with no block to split or change."""
+    return finding.cause in _MARKER_CAUSES and not finding.example.shared_chars
 
 
 def remedy(finding: Finding) -> str:
@@ -62,7 +67,7 @@ def mend(calls: Sequence[Call], findings: Iterable[Finding]) -> list[Call]:
         return [call for call in calls if call.verdict in hit and call.parent]
 
     done = splicer.calls
-    _place_markers(having(MARKER_CAUSES), splicer)
+    _place_markers(having(_MARKER_CAUSES), splicer)
     _pad(having({"below-minimum"}), done)
     for call in having({"concurrent"}):
         if call.parent:

@@ -17,7 +17,7 @@ from cachescope.plan.calls import Call, prepare
 from cachescope.plan.code import code
 from cachescope.plan.estimate import unpriced
 from cachescope.plan.keepalive import MARGIN, keep_alive
-from cachescope.plan.mending import MARKER_CAUSES, mend, obstacle, remedy
+from cachescope.plan.mending import mend, obstacle, only_markers, remedy
 from cachescope.plan.policy import offered_ttls, with_ttl
 from cachescope.plan.search import EFFORT, Choice, Workload, effort
 from cachescope.plan.simulation import Cost, price, simulate, total, usages
@@ -108,7 +108,7 @@ class _Planner:
     def plan(self) -> Plan:
         calls, findings = self._calls, self._analysis.findings
         as_is = price(calls, self._usages.values())
-        defects = [each for each in findings if each.kind == "defect" and each.cause not in MARKER_CAUSES]
+        defects = [each for each in findings if each.kind == "defect" and not only_markers(each)]
         self._next()
         mends = list(self._mended(findings))
         self._next()
@@ -162,7 +162,8 @@ class _Planner:
         request = workload.calls[0].verdict.digest
         if request.route.rules.matcher != "breakpoints" or not request.prompt.blocks:
             return None
-        return workload.choose(any_ttl=not self._ttl_doubt(request))
+        allowance = EFFORT * len(workload.calls) // len(self._calls)
+        return workload.choose(any_ttl=not self._ttl_doubt(request), allowance=allowance)
 
     def _ttl_doubt(self, request: Digest) -> str | None:
         ttls = offered_ttls(request)
@@ -205,15 +206,16 @@ class _Planner:
             yield Scenario("ttl", f"{ttl_name(ttl)} on every marker", cost, note)
 
     def _kept_alive(self) -> Scenario:
-        name, self._ticks = "Keep-alive calls", self._ticks + 1
+        name = "Keep-alive calls"
         if self._basis.span is None:
             return Scenario("keep-alive", name, None, "The log has calls with no time.")
         kept = keep_alive(self._calls)
         if kept is None:
             return Scenario("keep-alive", name, None, "The log has no pause that they would bridge.")
+        added = plural(len(kept.calls) - len(self._calls), "more call")
         note = (
             f"While a conversation is idle, its last request is sent again with no output, {MARGIN} s before the cache "
-            f"expires and up to {plural(kept.limit, 'time')}: {plural(len(kept.calls) - len(self._calls), 'call')} more."
+            f"expires and up to {plural(kept.limit, 'time')}: {added}."
         )
         return Scenario("keep-alive", name, simulate(kept.calls), note)
 

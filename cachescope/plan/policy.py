@@ -49,7 +49,7 @@ class Spot(Struct, frozen=True):
             case "previous":
                 return "the message that was newest in the previous call"
         if self.count:
-            return f"the block ahead of the last {self.count if self.count > 1 else 'one'}"
+            return "the second-to-last block" if self.count == 1 else f"the block ahead of the last {self.count}"
         return "the newest message"
 
 

@@ -10,7 +10,7 @@ from cachescope.plan.policy import Policy, Spot, offered_ttls
 from cachescope.plan.simulation import Cost, simulate, uncached
 from cachescope.plan.spots import example, useful_spots
 
-EFFORT = 20_000
+EFFORT = 30_000
 """How many short calls' worth of simulation a search may take before it turns to a sample."""
 _WORTHWHILE = 0.001
 """The share of the prompts' cost that a policy has to save to be worth a change."""
@@ -52,7 +52,7 @@ class Workload:
     def trial(self, policy: Policy) -> Trial:
         return Trial(policy, self.cost(policy.apply(self.calls)))
 
-    def choose(self, *, any_ttl: bool) -> Choice:
+    def choose(self, *, any_ttl: bool, allowance: int = EFFORT) -> Choice:
         """Without `any_ttl`, each place keeps the lifetime that the log gives it."""
         calls, own = self.calls, Trial(None, self.cost(self.calls))
         spots = useful_spots(calls)
@@ -66,13 +66,13 @@ class Workload:
             for places in combinations(spots, count)
             for lifetimes in (_falling(ttls, count) if any_ttl and ttls else [_own_ttls(places, calls)])
         ]
-        tried = sorted(map(self.trial, self._shortlist(policies)), key=_rank)
+        tried = sorted(map(self.trial, self._shortlist(policies, allowance)), key=_rank)
         worthwhile = len(calls) > 1 and tried[0].cost.usd < own.cost.usd - own.cost.prompt_usd * _WORTHWHILE
         return Choice(tried[0] if worthwhile else own, own, tried, len(policies))
 
-    def _shortlist(self, policies: list[Policy]) -> list[Policy]:
+    def _shortlist(self, policies: list[Policy], allowance: int) -> list[Policy]:
         """All of them, or on a large log the best few on a sample, with every lifetime for the winner's places."""
-        size = max(EFFORT // len(policies), _SMALLEST_SAMPLE)
+        size = max(allowance // len(policies), _SMALLEST_SAMPLE)
         if len(policies) <= 4 or effort(self.calls) <= 2 * size:
             return policies
         sample = Workload(_sample(self.calls, size), self._tick)

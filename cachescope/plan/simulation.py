@@ -92,18 +92,23 @@ def billed(calls: Sequence[Call]) -> Cost:
 
 
 def uncached(calls: Sequence[Call]) -> Cost:
+    return replace(price(calls, [Usage()] * len(calls)), other_usd=_other_uncached(calls))
+
+
+def _other_uncached(calls: Sequence[Call]) -> float:
     """With no markers, a call's hidden rounds are not cached either, and nothing is stored."""
     other_usd = 0.0
     for call in calls:
         if bill := call.verdict.bill:
             usage = measured(call.verdict)
             other_usd += bill.uncached_usd - (usage.prompt if usage else 0) * call.rates.input / 1e6
-    return replace(price(calls, [Usage()] * len(calls)), other_usd=other_usd)
+    return other_usd
 
 
 def floor(calls: Sequence[Call]) -> Cost:
     """Every token that was sent before is read, and every new one costs plain input."""
-    return price(calls, map(_Repeats().usage, calls))
+    cost = price(calls, map(_Repeats().usage, calls))
+    return replace(cost, other_usd=min(cost.other_usd, _other_uncached(calls)))
 
 
 class _Repeats:

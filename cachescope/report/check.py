@@ -11,11 +11,10 @@ from cachescope.model.display import plural, usd, visible
 from cachescope.plan.budget import Check, Limit
 from cachescope.report import data as report
 from cachescope.report.cards import finding_cards
-from cachescope.report.terminal import _WIDEST as WIDEST
-from cachescope.report.terminal import _card as draw_card
-from cachescope.report.terminal import pairs, show
+from cachescope.report.terminal import WIDEST, draw_card, pairs, show
 
 _SHOWN = 10
+_EXCUSES = {"defect": "Within the allowance", "trade-off": "Trade-off", "provider": "The provider's miss"}
 
 
 def print_check(
@@ -79,11 +78,12 @@ def _standing(limit: Limit, result: Check) -> str:
 
 
 def _remarks(result: Check, analysis: Analysis) -> Iterator[str]:
-    for finding in result.allowed[:_SHOWN]:
-        why = "ignored" if finding.cause in result.budget.ignore else "a trade-off"
-        why = "the provider's miss" if finding.kind == "provider" else why
+    for finding in (result.allowed + result.counted * result.passed)[:_SHOWN]:
+        why = "Ignored" if finding.cause in result.budget.ignore else _EXCUSES[finding.kind]
         count = plural(finding.count or len(finding.hidden), "request")
-        yield f"Allowed as {why}: {visible(finding.summary)} ({finding.cause}, {count})"
+        yield f"{why}: {visible(finding.summary)} ({finding.cause}, {count})"
+    for warning in analysis.warnings:
+        yield f"Warning: {visible(warning.summary)} ({visible(warning.example.exchange.place)})"
     if not result.compared:
         yield "No request repeats enough of an earlier one to be compared with it"
     if result.scores.predicted:

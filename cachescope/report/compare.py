@@ -9,7 +9,7 @@ from rich.text import Text
 from cachescope.model.body import Json
 from cachescope.model.display import percent, plural, usd, visible
 from cachescope.plan.comparison import Change, Comparison, Share, Side
-from cachescope.report.outline import _title as title
+from cachescope.report.outline import title
 from cachescope.report.terminal import pairs, show
 
 _TONES = {"new": "red", "remains": "yellow", "gone": "green"}

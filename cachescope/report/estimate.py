@@ -9,8 +9,7 @@ from cachescope.model.body import Json
 from cachescope.model.display import duration, percent, plural, ttl_name, usd, visible
 from cachescope.plan.estimate import Estimate, Traffic
 from cachescope.report.tables import UNKNOWN, Table
-from cachescope.report.terminal import _WIDEST as WIDEST
-from cachescope.report.terminal import figures, pairs, show
+from cachescope.report.terminal import WIDEST, figures, pairs, show
 
 
 def print_estimates(traffic: Traffic, estimates: Sequence[Estimate], console: Console) -> None:
@@ -70,7 +69,9 @@ def _verdict(best: Estimate, estimates: Sequence[Estimate]) -> Text:
             f"{lead}{name}. ", (f"Caching saves {usd(saving)}", "bold green"), " after the write premium."
         )
     outcome = f"costs {usd(-saving)} more than it saves" if saving else "saves nothing"
-    return Text.assemble((f"Caching {outcome}", "bold red"), f" on {name}.")
+    return Text.assemble(
+        (f"Caching {outcome}", "bold red"), f" on {name}{', the cheapest here' if len(estimates) > 1 else ''}."
+    )
 
 
 def _name(each: Estimate, estimates: Sequence[Estimate]) -> str:
@@ -93,11 +94,12 @@ def _notes(traffic: Traffic, estimates: Sequence[Estimate]) -> Iterator[str]:
         rules, model = each.route.rules, visible(each.route.model)
         if each.too_short:
             yield f"{model} caches nothing under {plural(rules.minimum, 'token')}."
-        elif rules.best_effort and traffic.hit_rate is None:
-            yield f"The cache of {model} is best effort, so its real hit rate will be lower."
         if rules.assumed:
             yield f"The cache rules of {model} are assumed."
         if traffic.hit_rate is not None and len(rules.ttls) > 1 and not each.too_short:
             yield "Each lifetime is given the same hit rate. Give --gap instead to see what a longer one gains."
+    unsure = dict.fromkeys(each.route.model for each in estimates if each.route.rules.best_effort and each.hit_rate)
+    if unsure and traffic.hit_rate is None:
+        yield f"Real hit rates will be lower where the cache is best effort: {visible(', '.join(unsure))}."
     if len({each.route.model for each in estimates}) > 1:
         yield "Models count tokens differently, so the same text is not the same size on each."

@@ -12,8 +12,7 @@ from cachescope.engine.analysis import Analysis
 from cachescope.model.display import percent, usd
 from cachescope.plan.planner import Plan
 from cachescope.plan.simulation import Cost
-from cachescope.report.outline import _subtitle as subtitle
-from cachescope.report.outline import _title as title
+from cachescope.report.outline import subtitle, title
 from cachescope.report.palette import PRINTED, Palette
 from cachescope.report.plan import words
 from cachescope.report.terminal import pairs, show

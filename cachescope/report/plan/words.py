@@ -63,6 +63,8 @@ def steps(plan: Plan) -> Iterator[Step]:
                 yield Step("Markers", model + _no_markers(advice))
             continue
         title, detail = verdict(after or choice, advice.uncached)
+        if after and not after.best.policy and any(each.example.shared_chars for each in plan.defects):
+            title = "no further change"
         yield Step("Markers", _sentence(model, title), detail, advice.mended_code if after else advice.code)
         if after and choice.best.policy and choice.best.policy != after.best.policy:
             title, detail = verdict(choice, advice.uncached)
@@ -117,7 +119,7 @@ def notes(plan: Plan) -> Iterator[str]:
     if basis.warm_start:
         yield "Some calls read what no call in the log wrote. The simulation takes that to be cached as well."
     if basis.calls < FEWEST_CALLS and any(advice.choice and advice.choice.best.policy for advice in plan.advice):
-        yield f"The log has only {plural(basis.calls, 'call')}. Check the markers on a longer one before removing any."
+        yield f"The log has only {plural(basis.calls, 'call')}, so confirm these markers on a longer one."
     if basis.unanswered:
         yield f"{plural(basis.unanswered, 'request')} with no usage: sizes there are estimates, and output is left out."
     if basis.unpriced:
