@@ -1,79 +1,91 @@
-"""cachescope's own log: one exchange on each line."""
+"""cachescope's own log: one exchange on each line, read in one pass.
+
+Only a line that is exactly as the writer makes it comes this way. `homemade` reads every looser spelling.
+"""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import datetime
+from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 
-from cachescope.model.body import Body, decode
+from cachescope.logs import headers, homemade
+from cachescope.logs.call import NULL
+from cachescope.logs.call import VERSION as VERSION
+from cachescope.model.body import Body
 from cachescope.model.exchange import Bodies, Exchange, Record
 
-VERSION = 1
+_Time = Annotated[datetime, Meta(tz=True)] | None
+_NOTHING: dict[str, str] = {}
 
 
-class _Request(Struct, gc=False):
+class _Request(Struct, gc=False, forbid_unknown_fields=True):
     body: Body
-    method: str = "POST"
+    method: Literal["POST", "GET", "PUT", "PATCH", "DELETE", "WEBSOCKET"] = "POST"
     url: str = ""
     headers: dict[str, str] = {}
 
 
-class _Response(Struct, gc=False):
-    status: int | None = None
+class _Response(Struct, gc=False, forbid_unknown_fields=True):
+    status: Annotated[int, Meta(gt=0)] | None = None
     headers: dict[str, str] = {}
-    body: Raw = Raw(b"null")
+    body: Raw = NULL
 
 
-class _Line(Struct, gc=False):
+class _Line(Struct, gc=False, forbid_unknown_fields=True):
     request: _Request
     response: _Response | None = None
-    version: int = VERSION
-    started_at: datetime | None = None
-    first_byte_at: datetime | None = None
-    ended_at: datetime | None = None
-    tags: dict[str, str] = {}
+    version: Annotated[int, Meta(le=VERSION)] = VERSION
+    started_at: _Time = None
+    first_byte_at: _Time = None
+    ended_at: _Time = None
+    tags: dict[str, str] | None = None
     caller: str | None = None
     simulated: bool = False
+    note: str | None = None
 
 
-_decoder = msgspec.json.Decoder(_Line)
+_decode = msgspec.json.Decoder(_Line).decode
 _UNANSWERED = _Response()
 
 
-def bodies(data: bytes) -> Bodies:
-    line = decode(data, _decoder)
-    return Bodies(line.request.body, line.response.body if line.response else None)
-
-
-def record(data: bytes, source: str, number: int, load: Callable[[], Bodies] | None = None) -> Record:
-    """The exchange on one line. With no `load`, the line itself is kept. Raises ValueError."""
-    line = decode(data, _decoder)
-    if line.version > VERSION:
-        raise ValueError(f"log format version {line.version} needs a newer cachescope")
+def exact(data: bytes, source: str, number: int, load: Callable[[], Bodies]) -> Record:
+    """Raises ValueError for anything but a regular line."""
+    line = _decode(data)
     request, response = line.request, line.response or _UNANSWERED
     exchange = Exchange(
         source,
         number,
-        load or (lambda: bodies(data)),
-        request.url,
+        load,
+        headers.url(request.url),
         request.method,
-        _lower(request.headers),
+        headers.of_request(request.headers),
         response.status,
-        _lower(response.headers),
-        _seconds(line.started_at),
-        _seconds(line.first_byte_at),
-        _seconds(line.ended_at),
-        line.tags,
+        headers.of_response(response.headers),
+        line.started_at.timestamp() if line.started_at else None,
+        line.first_byte_at.timestamp() if line.first_byte_at else None,
+        line.ended_at.timestamp() if line.ended_at else None,
+        line.tags or _NOTHING,
         line.caller,
+        clues=_NOTHING,
         simulated=line.simulated,
     )
     return Record(exchange, Bodies(request.body, response.body))
 
 
-def _lower(headers: dict[str, str]) -> dict[str, str]:
-    return {name.lower(): value for name, value in headers.items()}
+def bodies(data: bytes) -> Bodies:
+    try:
+        line = _decode(data)
+    except ValueError:
+        return homemade.call(data).bodies
+    return Bodies(line.request.body, line.response.body if line.response else None)
 
 
-def _seconds(time: datetime | None) -> float | None:
-    return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp() if time else None
+def record(data: bytes, source: str, number: int, load: Callable[[], Bodies] | None = None) -> Record:
+    """The exchange on one line. With no `load`, the line itself is kept. Raises ValueError."""
+    load = load or (lambda: bodies(data))
+    try:
+        return exact(data, source, number, load)
+    except ValueError:
+        return homemade.call(data).record(source, number, load)
