@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from cachescope.capture.recorder import record
     from cachescope.diagnosis.findings import Finding
     from cachescope.diagnosis.verdict import Verdict
     from cachescope.engine.analysis import Analysis
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     from cachescope.engine.timeline import analyze
     from cachescope.model.exchange import LogError
 
-__all__ = ["Analysis", "Finding", "LogError", "Verdict", "analyze", "load_config"]
+__all__ = ["Analysis", "Finding", "LogError", "Verdict", "analyze", "load_config", "record"]
 
 # Loaded on first use, so that `cachescope --help` starts at once.
 _HOMES = {
@@ -21,6 +22,7 @@ _HOMES = {
     "Verdict": "diagnosis.verdict",
     "analyze": "engine.timeline",
     "load_config": "engine.config",
+    "record": "capture.recorder",
 }
 
 if not TYPE_CHECKING:

@@ -6,9 +6,12 @@ A shape says nothing of cache rules. Claude behind a gateway speaks Chat Complet
 from functools import lru_cache
 from urllib.parse import urlsplit
 
+from msgspec import Raw
+
 from cachescope.apis import anthropic, chat, converse, gemini, gemini_caches, interactions, responses
 from cachescope.apis.shape import Shape
-from cachescope.model.body import Body, Json
+from cachescope.apis.stream import read_response
+from cachescope.model.body import Body
 
 # Where a URL says nothing, the first shape that recognises the body has it.
 _SHAPES: tuple[Shape, ...] = (gemini, gemini_caches, interactions, responses, converse, anthropic, chat)
@@ -28,8 +31,12 @@ def recognise(url: str, body: Body) -> Shape | None:
     return None
 
 
-def recognise_response(response: Json) -> Shape | None:
-    return next((shape for shape in _SHAPES if shape.is_response(response)), None)
+def recognise_answer(url: str, response: Raw | bytes | None) -> Shape | None:
+    """The shape of a call whose request body was not kept."""
+    found = _by_url(url)
+    if not response or found is not None:
+        return found[0] if found else None
+    return next((shape for shape in _SHAPES if shape.is_response(read_response(shape, response, ends_only=True))), None)
 
 
 @lru_cache(256)

@@ -109,6 +109,10 @@ def no_breakpoint(miss: Miss) -> Fault | None:
         detail = "The baseline had no cache marker, so it stored nothing"
     elif miss.uncovered and miss.kin < Kinship.HISTORY and before[-1].position < miss.overlap.end:
         detail = f"The content repeats up to {_last_shared(miss)}, which is past the last marker"
+    elif miss.uncovered and before[-1].position < miss.overlap.end and now[-1].position >= miss.overlap.new_end:
+        detail = (
+            f"The baseline's last marker was on {miss.baseline.prompt.path(before[-1].position - 1)}, short of its end"
+        )
     else:
         return None
     fix = f"Put {faults.marker_name(miss.request)} on {_where(miss)}."
@@ -186,7 +190,8 @@ def misplaced_breakpoint(miss: Miss) -> Fault | None:
     if miss.uncovered and beyond:
         return marker_on_throwaway(miss, beyond.position)
     behind = miss.unread and now[-1].position < miss.unread.position + miss.overlap.new_end - miss.overlap.end
-    if not (behind or (miss.uncovered and miss.kin == Kinship.HISTORY)):
+    stays = miss.uncovered and miss.kin == Kinship.HISTORY and now[-1].position < miss.overlap.new_end
+    if not (behind or stays):
         return None
     path = miss.request.prompt.path(now[-1].position - 1)
     detail = f"The last marker is on {path}, so what follows is paid in full on every call"

@@ -54,7 +54,7 @@ def _evident(verdict: Verdict, usage: Usage, baseline: Verdict, before: Usage) -
     if was.get("version") != now.get("version"):
         detail = f"The client went from version {was.get('version')} to {now.get('version')}"
         return [Fault(*_REPORTED["system_changed"], detail, "Finish a long conversation before upgrading the client.")]
-    if usage.prompt < before.prompt - NOISE:
+    if before.prompt - usage.prompt > max(NOISE, (usage.prompt - usage.cache_read) / 10):
         detail = f"The prompt shrank from {before.prompt:,} to {usage.prompt:,} tokens"
         return [Fault("history-trimmed", "Earlier turns are dropped", detail, _CAPTURE)]
     return []

@@ -9,7 +9,7 @@ from cachescope.engine.pieces import Pieces
 from cachescope.engine.texts import reply_slices
 from cachescope.model.digest import Digest
 from cachescope.model.exchange import LogError
-from cachescope.model.prompt import Block, Piece, Run
+from cachescope.model.prompt import ABSENT, Block, Piece, Run
 
 
 class Chains:
@@ -65,4 +65,4 @@ def _absent(name: str) -> Run:
     key = hash64(name.encode()) >> 4
     text = f"[held by the provider as {name[:60]}; not in this log]"
     block = Block(key, len(text), "user", "absent", "", "", None, text, (), True)
-    return Run("(earlier history)", False, (Piece(key, (block,)),))
+    return Run(ABSENT, False, (Piece(key, (block,)),))

@@ -47,10 +47,7 @@ class Digester:
 
     def _digest(self, record: Record) -> Digest:
         exchange, body, response = record.exchange, record.bodies.request, record.bodies.response
-        if body is None:
-            shape = apis.recognise_response(parse(response)) if response else None
-        else:
-            shape = apis.recognise(exchange.url, body)
+        shape = apis.recognise_answer(exchange.url, response) if body is None else apis.recognise(exchange.url, body)
         if shape is None:
             raise NotAModelCallError("not a call to a model")
         fields, rest = separate(shape, body or {})

@@ -11,7 +11,7 @@ from cachescope.diagnosis.slight import differing
 from cachescope.model.body import Json, encode, parse, whole
 from cachescope.model.digest import Digest
 from cachescope.model.exchange import Exchange, LogError
-from cachescope.model.prompt import OPENING, Part, Place
+from cachescope.model.prompt import ABSENT, OPENING, Part, Place
 
 _BUDGET = 24 << 20
 
@@ -22,9 +22,11 @@ def request_body(request: Digest) -> Json | None:
     if body is not None:
         fields = separate(apis.SHAPES[request.api], body)[0]
         for run in request.prompt.runs:
-            if run.origin is None and [hash64(raw) for raw in _listed(fields.get(run.field))] != [
-                p.hash for p in run.pieces
-            ]:
+            if (
+                run.origin is None
+                and run.field != ABSENT
+                and [hash64(raw) for raw in _listed(fields.get(run.field))] != [p.hash for p in run.pieces]
+            ):
                 raise _changed(request.exchange)
     return None if body is None else whole(body)
 

@@ -15,6 +15,8 @@ from cachescope.model.exchange import Exchange
 
 OPENING = 100
 """How many characters of each block are kept."""
+ABSENT = "(earlier history)"
+"""The field of a run that stands for what the log does not hold."""
 
 Section = Literal["tools", "system", "history"]
 Role = Literal["tools", "system", "user", "assistant", "tool"]
