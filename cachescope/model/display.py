@@ -46,7 +46,7 @@ def plural(count: int, noun: str) -> str:
 
 def duration(seconds: float) -> str:
     for unit, size, limit in (("ms", 0.001, 1), ("s", 1, 120), ("min", 60, 7200), ("h", 3600, 172_800)):
-        if seconds < limit:
+        if seconds < limit and seconds != 3600:
             amount = seconds / size
             return f"{round(amount, 1 if amount < 10 else 0):g} {unit}"
     return f"{seconds / 86_400:.0f} days"
