@@ -34,6 +34,17 @@ class Palette:
         colours = {"read": self.read, "written": self.written, "uncached": self.uncached, "missed": self.divergent}
         return colours.get(name, self.muted)
 
+    def tone(self, name: str) -> tuple[str, str]:
+        """The sign and colour of a kind of cause, a `warning` or a `hit`."""
+        tones = {
+            "defect": ("✗", self.divergent),
+            "trade-off": ("△", self.written),
+            "provider": ("○", self.uncached),
+            "warning": ("!", self.written),
+            "hit": ("✓", self.read),
+        }
+        return tones.get(name, ("·", self.muted))
+
     def bar(self, usage: Usage | None, width: int) -> Text:
         """A prompt's read, written and uncached shares."""
         if not (usage and usage.input and usage.cache_known):

@@ -1,0 +1,108 @@
+"""What tells two requests apart besides their text: settings, times and counts."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from rich.text import Text
+
+from cachescope.diagnosis.verdict import Verdict
+from cachescope.model.display import clip, duration, visible
+from cachescope.report.diff.lines import clock, fit, spread
+from cachescope.report.diff.side import shown_usage
+from cachescope.report.palette import Palette
+
+CAPTURE = "This log holds usage only. To see the prompts, record them with `cachescope run -- COMMAND`."
+_LABEL, _LONGEST_BAR, _MOST_CHANGES = 12, 60, 4
+
+
+def title(verdict: Verdict, role: str, since: Verdict | None, width: int, palette: Palette) -> Text:
+    """Which request this is. The least useful facts are left out first."""
+    exchange = verdict.exchange
+    gap = _gap(since, verdict) if since else None
+    time = clock(exchange.started_at) + ("" if gap is None else f" ({'−' if gap < 0 else '+'}{duration(abs(gap))})")
+    name = Text.assemble((f"#{verdict.number}", "bold"), (f" {role}".rstrip(), "bold"), f"  {time}".rstrip())
+    model = visible(clip(verdict.digest.route.named, 40))
+    place = visible(f"{clip(PurePath(exchange.source).name, 40)}:{exchange.line}")
+    facts = next((text for text in (f"{model}  {place}", place) if name.cell_len + len(text) + 2 <= width), "")
+    return spread(name, Text(facts, palette.muted), width)
+
+
+def evidence(old: Verdict, new: Verdict, width: int, palette: Palette, *, text_differs: bool) -> list[Text]:
+    causes = [fault.cause for fault in new.faults] if new.baseline is old else []
+    cells = max(min(width - _LABEL - 32, _LONGEST_BAR), 6)
+    rows = list(_changes(old, new, palette))[:_MOST_CHANGES]
+    if "expired" in causes:
+        rows += _expiry(old, new, cells, palette)
+    elif "concurrent" in causes:
+        rows += _overlap(old, new, cells, palette)
+    elif causes and not text_differs and not rows:
+        rows += _shortfall(new, cells, palette)
+    label_width = max([_LABEL, *(len(label) + 2 for label, _ in rows)])
+    return [Text.assemble(fit(Text(label, palette.muted), label_width), value) for label, value in rows]
+
+
+def known(verdict: Verdict, palette: Palette) -> list[Text]:
+    """All that a log without request bodies says of a call."""
+    usage, digest = verdict.usage, verdict.digest
+    facts = {
+        "model": digest.route.named,
+        "prompt": usage and f"{usage.prompt:,} tokens",
+        "lifetime": verdict.lifetime and duration(verdict.lifetime),
+        "started": clock(verdict.exchange.started_at, "%Y-%m-%d %H:%M:%S UTC"),
+        "session": digest.session,
+        **verdict.exchange.clues,
+        "provider": digest.outcome.miss_reason and f"reports {digest.outcome.miss_reason}",
+    }
+    return [
+        Text.assemble((f"{visible(name):<{_LABEL - 1}} ", palette.muted), visible(clip(value, 200)))
+        for name, value in facts.items()
+        if value
+    ]
+
+
+def _gap(old: Verdict, new: Verdict) -> float | None:
+    then, now = old.exchange.started_at, new.exchange.started_at
+    return None if then is None or now is None else now - then
+
+
+def _changes(old: Verdict, new: Verdict, palette: Palette) -> Iterator[tuple[str, Text]]:
+    was, now = ({"model": digest.route.model, **digest.scope, **digest.settings} for digest in (old.digest, new.digest))
+    for name in {**was, **now}:
+        if was.get(name) != now.get(name):
+            before, after = (visible(clip(each.get(name, "unset"), 60)) for each in (was, now))
+            if name == "credential":
+                before, after = f"fingerprint {before[:6]}", after[:6]
+            yield visible(name), Text.assemble(before, (" → ", palette.muted), (after, palette.changed))
+
+
+def _expiry(old: Verdict, new: Verdict, cells: int, palette: Palette) -> Iterator[tuple[str, Text]]:
+    gap, lifetime = _gap(old, new), old.lifetime
+    if gap and lifetime and gap > lifetime:
+        alive = min(max(round(cells * lifetime / gap), 1), cells - 1)
+        yield "lifetime", Text.assemble(("━" * alive, palette.read), f" {duration(lifetime)}")
+        late = ("╍" * (cells - alive), palette.divergent)
+        words = (f", {duration(gap - lifetime)} too late", palette.divergent)
+        yield "gap", Text.assemble(("━" * alive, palette.muted), late, f" {duration(gap)}", words)
+
+
+def _overlap(old: Verdict, new: Verdict, cells: int, palette: Palette) -> Iterator[tuple[str, Text]]:
+    origin, start = old.exchange.started_at, new.exchange.started_at
+    ready = old.exchange.first_byte_at or old.exchange.ended_at
+    if origin is not None and start is not None and ready is not None and origin <= start < ready:
+        waited = min(int(cells * (start - origin) / (ready - origin)), cells - 1)
+        moment = "first byte" if old.exchange.first_byte_at else "ended"
+        yield (
+            f"#{old.number}",
+            Text.assemble(("═" * cells + "▸", palette.written), f" {moment} at {duration(ready - origin)}"),
+        )
+        early = ("▸" + "╍" * (cells - waited), palette.divergent)
+        yield f"#{new.number}", Text.assemble(" " * waited, early, f" started {duration(ready - start)} too early")
+
+
+def _shortfall(verdict: Verdict, cells: int, palette: Palette) -> Iterator[tuple[str, Text]]:
+    usage, lost = shown_usage(verdict), verdict.lost_tokens
+    if usage and lost:
+        read = min(round(cells * usage.cache_read / (usage.cache_read + lost)), cells - 1)
+        yield "repeated", Text.assemble(("━" * cells, palette.muted), f" {usage.cache_read + lost:,} tokens")
+        bar = ("━" * read, palette.read), ("╍" * (cells - read), palette.divergent)
+        yield "read", Text.assemble(*bar, f" {usage.cache_read:,}", (f", {lost:,} lost", palette.divergent))
