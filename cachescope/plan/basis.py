@@ -53,6 +53,8 @@ class Basis(Struct, frozen=True):
             return f"the log covers {duration(self.span)}, less than {'a day' if seconds == DAY else ttl_name(seconds)}"
         if self.calls < FEWEST_CALLS:
             return f"the log has only {plural(self.calls, 'call')}"
+        if seconds == DAY and self.longest_pause > max(self.span / 2, DAY):
+            return f"the log has a gap of {duration(self.longest_pause)}"
         if self.partial:
             return "the log looks partial: calls that it does not hold are warming the cache"
         if abs(self.error or 0) > _LARGEST_ERROR:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cachescope.plan.calls import Call
+from cachescope.plan.simulation import Cost, price, total, usages
 from cachescope.plan.sizes import size_of
 
 MARGIN = 30
@@ -16,8 +17,9 @@ MOST = 24
 
 
 class KeptAlive(Struct, frozen=True):
-    calls: list[Call]
-    """The log's own and the added ones, in start order."""
+    cost: Cost
+    """Its token counts, and so its hit rate, are of the log's own calls."""
+    added: int
     limit: int
     """How many are sent in a row before a conversation is given up."""
 
@@ -42,7 +44,10 @@ def keep_alive(calls: Sequence[Call]) -> KeptAlive | None:
         for pause in pauses
         for sent in range(int(min(pause.needed, limit)))
     ]
-    return KeptAlive(sorted([*calls, *pings], key=lambda call: call.request.exchange.started_at or 0.0), limit)
+    merged = sorted([*calls, *pings], key=lambda call: call.request.exchange.started_at or 0.0)
+    cached = dict(zip(merged, usages(merged), strict=True))
+    own, added = (price(some, map(cached.__getitem__, some)) for some in (calls, pings))
+    return KeptAlive(total([own, replace(added, read=0, write=0, uncached=0)]), len(pings), limit)
 
 
 def _gain(pause: _Pause, limit: int) -> float:

@@ -28,7 +28,7 @@ _REMEDIES = {
 def obstacle(finding: Finding) -> str | None:
     """Why a finding cannot be mended, if it cannot."""
     if finding.kind == "provider":
-        return "Nothing in the requests is at fault."
+        return "The log shows nothing to mend."
     if finding.cause == "compaction":
         return "Compaction is deliberate."
     if finding.cause == "expired" and not _lasting(finding):
@@ -101,7 +101,10 @@ def _lasting(finding: Finding) -> dict[str, int]:
 def _place_markers(missed: Sequence[Call], splicer: Splicer) -> None:
     """Marks the shared content in each call and in its parent, and drops the markers that lie beyond it."""
     marks: dict[Call, set[int]] = {}
-    parents = {call.parent for call in missed}
+    continuing = {
+        call for call in missed if call.parent and call.parent.verdict.conversation == call.verdict.conversation
+    }
+    last = continuing - {call.parent for call in continuing}
     for call in missed:
         if not (parent := call.parent):
             continue
@@ -111,7 +114,7 @@ def _place_markers(missed: Sequence[Call], splicer: Splicer) -> None:
             if call.verdict.shared_chars and call.within and each not in marks and end < len(each.prompt.blocks):
                 splicer.calls[each] = _split(splicer.calls[each], position, call.within)
             marks.setdefault(each, set()).add(position + bool(call.verdict.shared_chars and call.within))
-        if call not in parents:  # the last call of a conversation does not know that it is the last
+        if call in last:  # the last call of a conversation does not know that it is the last
             marks[call].add(splicer.position(call, max(len(call.prompt.blocks) - len(parent.prompt.blocks) + old, new)))
     for call, positions in marks.items():
         now = splicer.calls[call]

@@ -129,10 +129,11 @@ class _Planner:
             self._kept_alive(),
         ]
         if any(choices.values()):
-            scenarios.append(Scenario("best-markers", "Best markers", best, "The requests as they are."))
+            note = "The cheapest markers, with the requests otherwise unchanged."
+            scenarios.append(Scenario("best-markers", "Best markers", best, note))
         if defects and not any(each.cost == recommended for each in mends if not any(choices.values())):
             name = "Defects mended, best markers" if any(choices.values()) else "Defects mended"
-            scenarios.append(Scenario("recommended", name, recommended))
+            scenarios.append(Scenario("recommended", name, recommended, "What following the advice would cost."))
         note = "Every repeated token is read, and writes carry no premium. No policy does better."
         scenarios.append(Scenario("floor", "Floor", simulation.floor(calls), note))
         return Plan(self._basis, scenarios, advice, defects, as_is, recommended)
@@ -212,12 +213,12 @@ class _Planner:
         kept = keep_alive(self._calls)
         if kept is None:
             return Scenario("keep-alive", name, None, "The log has no pause that they would bridge.")
-        added = plural(len(kept.calls) - len(self._calls), "more call")
+        added = plural(kept.added, "more call")
         note = (
             f"While a conversation is idle, its last request is sent again with no output, {MARGIN} s before the cache "
             f"expires and up to {plural(kept.limit, 'time')}: {added}."
         )
-        return Scenario("keep-alive", name, simulate(kept.calls), note)
+        return Scenario("keep-alive", name, kept.cost, note)
 
     def _next(self) -> None:
         self._stage, self._ticks = self._stage + 1, 0

@@ -112,7 +112,20 @@ def test_keep_alive_calls_cost_what_they_do_in_the_sandbox():
         kept += [line, ping]
     plan = plan_of(lines)
     assert scenario(plan, "keep-alive").cost.usd == pytest.approx(cost(send(kept)), rel=0.002)
-    assert "Consider Keep-alive calls" in said(plan)
+
+
+def test_keep_alive_calls_are_suggested_where_they_beat_a_longer_lifetime():
+    traffic = Traffic()
+    agent = traffic.agent()
+    for turn in range(40):
+        traffic.ask(agent, after=20 if turn % 20 else 3700)
+    plan = plan_of(traffic.lines)
+    assert plan.saving(scenario(plan, "ttl", "1h").cost) < 0
+    assert plan.saving(scenario(plan, "keep-alive").cost) < 0, "thirteen reads cost more than one write"
+    assert "Keep-alive" not in said(plan)
+    for turn in range(80):
+        traffic.ask(agent, after=20 if turn % 20 else 400)
+    assert "Consider Keep-alive calls" in said(plan_of(traffic.lines))
 
 
 def test_a_short_log_gets_no_lifetime_advice_and_no_monthly_figure():
@@ -139,6 +152,12 @@ def test_a_monthly_figure_scales_whole_days():
     plan = plan_of(apps.questions(pause=7200, count=36).lines)
     assert plan.basis.monthly(3.0) == pytest.approx(30.0)
     assert "in 30 days" in said(plan)
+
+
+def test_a_log_with_a_long_gap_gets_no_monthly_figure():
+    traffic = apps.questions()
+    traffic.ask(traffic.agent(), after=90 * 86_400)
+    assert "No monthly figure: the log has a gap of 90 days" in said(plan_of(traffic.lines))
 
 
 def test_a_log_that_starts_warm_is_not_told_to_stop_caching():

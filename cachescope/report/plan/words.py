@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from cachescope.model.display import percent, plural, usd, visible
+from cachescope.model.display import percent, plural, ttl_name, usd, visible
 from cachescope.plan.basis import DAY, FEWEST_CALLS, Basis
 from cachescope.plan.planner import Advice, Plan, Scenario
 from cachescope.plan.search import Choice
@@ -55,15 +55,17 @@ def change(before: float, after: float) -> tuple[str, str]:
 def steps(plan: Plan) -> Iterator[Step]:
     for finding in plan.defects:
         yield Step("Mend", visible(finding.summary), visible(finding.fix))
+    for reason in dict.fromkeys(map(_no_markers, plan.advice)) if not _placed(plan) else ():
+        yield Step("Markers", *reason)
     for advice in plan.advice:
         model = f"{_model(advice, plan)}: " if len(plan.advice) > 1 else ""
         choice, after = advice.choice, advice.mended_choice
         if choice is None:
-            if len(plan.advice) == 1 or not _placed(plan):
-                yield Step("Markers", model + _no_markers(advice))
             continue
         title, detail = verdict(after or choice, advice.uncached)
-        if after and not after.best.policy and any(each.example.shared_chars for each in plan.defects):
+        if after and after.best.policy:
+            detail = f"Once mended: {detail}"
+        elif after and any(each.example.shared_chars for each in plan.defects):
             title = "no further change"
         yield Step("Markers", _sentence(model, title), detail, advice.mended_code if after else advice.code)
         if after and choice.best.policy and choice.best.policy != after.best.policy:
@@ -84,7 +86,7 @@ def _alternatives(plan: Plan) -> list[tuple[Scenario, float]]:
         finding, saved = scenario.finding, plan.saving(scenario.cost or plan.as_is)
         trade_off = finding and finding.kind == "trade-off" and finding.cause != "expired"
         rival = scenario.kind == "keep-alive" or (scenario.kind == "ttl" and not placed)
-        if saved > plan.as_is.usd / 100 and (trade_off or (rival and saved > advised)):
+        if saved > plan.as_is.usd / 100 and (trade_off or (rival and saved > advised * 1.05)):
             found.append((scenario, saved))
     return sorted(found, key=lambda pair: -pair[1])
 
@@ -150,7 +152,9 @@ def fidelity(basis: Basis) -> str:
 
 def _lifetime_advice(plan: Plan) -> Iterator[str]:
     rows = [(each.name, each.cost) for each in plan.scenarios if each.kind == "ttl" and each.cost]
-    if len(rows) == 2:
+    choices = [choice for advice in plan.advice if (choice := advice.mended_choice or advice.choice)]
+    advised = {ttl_name(ttl) for each in choices if each.best.policy for _, ttl in each.best.policy.markers}
+    if len(rows) == 2 and rows[1][0].split()[0] not in advised and not plan.defects:
         (short, shorter), (long, longer) = rows
         if (extra := round(longer.usd - shorter.usd, 9)) > 0:
             yield f"A longer lifetime costs more here: {long} is {usd(extra)} dearer than {short.split()[0]}."
@@ -160,10 +164,10 @@ def _placed(plan: Plan) -> bool:
     return any(advice.choice for advice in plan.advice)
 
 
-def _no_markers(advice: Advice) -> str:
+def _no_markers(advice: Advice) -> tuple[str, str]:
     if advice.request.route.rules.matcher == "prefix":
-        return "None to place: this provider caches any repeated prefix by itself."
-    return "The log has no request bodies to place them in. Record some with `cachescope run`."
+        return "None to place", "The provider caches any repeated prefix by itself."
+    return "Not planned", "The log has no request bodies to place them in. Record some with `cachescope run`."
 
 
 def _model(advice: Advice, plan: Plan) -> str:
