@@ -1,6 +1,7 @@
 """Writing the native log: `line` makes one exchange into one line, and a LogWriter puts lines on disk."""
 
 import errno
+import glob
 import os
 import time
 from collections.abc import Mapping
@@ -113,6 +114,11 @@ class LogWriter:
             self._used = self._measure()
         except OSError as error:
             raise LogError(f"{path}: {(error.strerror or 'cannot be written').lower()}.") from error
+
+    @property
+    def pattern(self) -> str:
+        """A glob for the first file and those that follow it."""
+        return f"{glob.escape(str(self.path.with_suffix('')))}*{self.path.suffix}"
 
     def write(self, line: bytes) -> None:
         """Raises OSError when the disk or the allowance is full."""

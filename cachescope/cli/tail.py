@@ -1,0 +1,35 @@
+"""`cachescope tail`."""
+
+import sys
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from cachescope.cli.proxy import LOGS
+from cachescope.cli.reading import Reading, reads_logs
+
+
+@reads_logs
+def tail(
+    reading: Reading,
+    paths: Annotated[
+        list[str] | None, typer.Argument(metavar="[FILES or FOLDER]...", help="What to follow [default: logs].")
+    ] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print each request as a line of JSON.")] = False,
+) -> None:
+    """Watch calls as they are recorded. In a pipe, print one line for each."""
+    paths = paths or [str(LOGS)]
+    config, selection = reading.config(), reading.selection()
+    if sys.stdout.isatty() and not json:
+        from cachescope.tui.app import run_app
+
+        run_app(paths, config=config, selection=selection, by=reading.by, follow=True)
+        return
+    from cachescope.report.live import print_live
+
+    with suppress(KeyboardInterrupt):
+        print_live(paths, config, selection, json=json)
+
+
+COMMANDS = {"tail": tail}
