@@ -13,7 +13,7 @@ from cachescope.report.quoting import Quote
 KIND_NAMES = {"defect": "avoidable", "trade-off": "trade-off", "provider": "provider's miss"}
 _EVIDENCE = {"predicted": "predicted, with no usage to check", "inferred": "inferred from usage alone"}
 # The excerpts show these better than a sentence that quotes them again.
-_SHOWN_BY_QUOTES = ("whitespace", "key-order", "system-edited", "history-edited")
+_SHOWN_BY_QUOTES = ("volatile-value", "whitespace", "key-order", "system-edited", "history-edited")
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,10 @@ class Card:
     quotes: tuple[Quote, Quote] | None
     facts: list[tuple[str, str]]
     fix: str
+
+    @property
+    def fix_label(self) -> str:
+        return "Advice" if self.tone in ("provider", "quiet") else "Fix"
 
 
 def finding_cards(findings: Sequence[Finding], limit: int | None, text: bool) -> list[Card]:
@@ -69,20 +73,27 @@ def price(finding: Finding) -> tuple[str, str, str]:
     if not finding.lost_tokens:
         return "quiet", "", "nothing lost"
     amount = usd(finding.wasted_usd) if finding.wasted_usd else plural(finding.lost_tokens, "token")
-    return finding.kind, f"~{amount}" if finding.evidence == "predicted" else amount, KIND_NAMES[finding.kind]
+    # Without the prompts, a miss that nothing explains cannot be laid at the provider's door.
+    note = "unexplained" if (finding.kind, finding.evidence) == ("provider", "inferred") else KIND_NAMES[finding.kind]
+    return finding.kind, f"~{amount}" if finding.evidence == "predicted" else amount, note
 
 
 def _facts(finding: Finding, text: bool, quoted: bool) -> Iterator[tuple[str, str | None]]:
     fault, example, requests = finding.fault, finding.example, finding.requests or finding.hidden
-    if not (quoted and fault.cause in _SHOWN_BY_QUOTES):
-        yield "Evidence", quoting.detail(fault, text)
+    repeats = quoted and (fault.cause in _SHOWN_BY_QUOTES or fault.detail.startswith("“"))
+    evidence = (not repeats and quoting.detail(fault, text)) or ""
+    yield "Evidence", evidence
     where = quoting.path(fault.path, example, fault.divergence, text)
-    yield "Where", f"{where}, at token ~{fault.token:,}" if where and fault.token else where
+    if where and fault.token:
+        yield "Where", f"{where}, at token ~{fault.token:,}"
+    elif where and (fault.divergence or where not in f"{fault.summary} {evidence}"):
+        yield "Where", where
     yield "Example", _against(example)
     yield "Seen", period(finding.first_seen, finding.last_seen)
     yield "Caller", _commonest([verdict.exchange.caller for verdict in requests])
     reasons = _commonest([verdict.digest.outcome.miss_reason for verdict in requests])
-    yield "Provider", reasons and f"reports {reasons}"
+    if reasons not in evidence:
+        yield "Provider", f"reports {reasons}"
 
 
 def _against(verdict: Verdict) -> str:
@@ -129,6 +140,3 @@ def period(first: float | None, last: float | None) -> str | None:
     opening = f"{start:%Y-%m-%d %H:%M:%S}"
     closing = f"{end:%Y-%m-%d %H:%M:%S}"
     return f"{opening} UTC" if opening == closing else f"{opening} to {closing.removeprefix(opening[:11])} UTC"
-
-
-_price, _KINDS = price, KIND_NAMES

@@ -57,7 +57,7 @@ def _card(card: Card, number: str) -> Iterator[str]:
         fence = _fence(before + after, 3)
         yield f"{fence}diff\n- {before}\n+ {after}\n  {pointer}\n{fence}"
     facts = [f"- {label}: {_text(value)}" for label, value in card.facts]
-    yield "\n".join([*facts, f"- **Fix:** {_prose(card.fix)}"])
+    yield "\n".join([*facts, f"- **{card.fix_label}:** {_prose(card.fix)}"])
 
 
 def _table(table: Table) -> str:

@@ -28,11 +28,11 @@ def notes(analysis: Analysis) -> Iterator[tuple[str, str]]:
     if chosen := [each for each in unchecked if each.evidence == "predicted" and not each.digest.outcome.stored]:
         yield (
             "predicted",
-            f"There are no cache counts for {some(chosen)}. Losses there are predicted from the cache rules, "
+            f"Cache counts are missing from {some(chosen)}. Losses there are predicted from the cache rules, "
             "marked with ~, and kept apart from observed waste.",
         )
     if chosen := [verdict for verdict in unchecked if verdict.evidence == "inferred" and verdict.usage]:
-        yield "inferred", f"The log lacks the full prompt of {some(chosen)}, so causes there are inferred from usage."
+        yield "inferred", f"The full prompt is missing from {some(chosen)}, so causes there are inferred from usage."
     if chosen := [verdict for verdict in requests if verdict.digest.chain_broken]:
         yield (
             "broken-chain",
@@ -50,7 +50,7 @@ def notes(analysis: Analysis) -> Iterator[tuple[str, str]]:
             f"so the dollars leave out {some(chosen)}. You can add prices in cachescope.toml.",
         )
     if len(requests) > 1 and (chosen := [each for each in requests if each.digest.exchange.started_at is None]):
-        yield "untimed", f"The log has no time for {some(chosen)}, so expiry and overlap cannot be judged there."
+        yield "untimed", f"Times are missing from {some(chosen)}, so expiry and overlap cannot be judged."
     if totals.failed:
         first = next(verdict for verdict in requests if verdict.failed).exchange.place
         yield "failed", f"{plural(totals.failed, 'request')} failed, first at {first}. A failed call caches nothing."

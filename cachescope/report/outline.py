@@ -92,6 +92,8 @@ def subtitle(analysis: Analysis) -> str:
 
 def _figures(sums: Totals) -> Iterator[Figure]:
     yield Figure("Hit rate", percent(sums.hit_rate), "of input tokens" if sums.hit_rate is not None else "")
+    if not sums.usage.cache_known:
+        yield Figure("Input", f"{sums.usage.input:,}", "tokens")
     left_out = f"without {plural(sums.unpriced_requests, 'unpriced request')}" if sums.unpriced_requests else ""
     yield Figure("Spent", usd(sums.cost_usd), "" if sums.cost_usd is None else left_out or "at list prices")
     if sums.saved_usd is not None:
@@ -100,7 +102,7 @@ def _figures(sums: Totals) -> Iterator[Figure]:
             yield Figure("Overpaid", usd(-sums.saved_usd), against)
         else:
             yield Figure("Saved", usd(sums.saved_usd), against)
-        others = {"in trade-offs": sums.wasted_usd["trade-off"], "missed by providers": sums.wasted_usd["provider"]}
+        others = {"in trade-offs": sums.wasted_usd["trade-off"], "unexplained": sums.wasted_usd["provider"]}
         besides = " and ".join(f"{usd(amount)} {name}" for name, amount in others.items() if amount)
         tone = "defect" if sums.avoidable_usd else ""
         yield Figure("Avoidable", usd(sums.avoidable_usd), besides and f"besides {besides}", tone)
@@ -126,9 +128,10 @@ def _after_findings(analysis: Analysis, shown: int) -> str | None:
         return None
     if not analysis.requests:
         return "No request matches the filters."
+    if all(each.usage and each.usage.prompt < each.digest.route.rules.minimum for each in analysis.requests):
+        return "No findings: every prompt is shorter than its model can cache."
     if not any(verdict.baseline for verdict in analysis.requests):
         return "No findings: no request repeats enough of an earlier one to be compared with it."
+    if all(verdict.evidence == "predicted" for verdict in analysis.requests):
+        return "No findings: the cache rules predict no loss."
     return "No findings: nothing that could have been read from the cache was lost."
-
-
-_title, _subtitle = title, subtitle

@@ -111,7 +111,7 @@ def _card(card: Card) -> Html:
         ),
         _tag("div.sides", *sides) if sides else None,
         _tag("dl.facts", *(tag for label, value in card.facts for tag in (_tag("dt", label), _tag("dd", value)))),
-        _tag("p.fix", _tag("b", "Fix"), _tag("span", *_prose(card.fix))),
+        _tag("p.fix", _tag("b", card.fix_label), _tag("span", *_prose(card.fix))),
     )
 
 

@@ -128,7 +128,7 @@ def draw_card(card: Card, width: int, plain: bool) -> Iterator[RenderableType]:
     head.add_row(Text(card.mark, f"bold {colour}"), Text(card.title, "bold"), price)
     rows = list(_quotes(card.quotes, width - indent - _LABEL, plain)) if card.quotes else []
     rows += [(label, Text(value)) for label, value in card.facts]
-    rows.append(("Fix", Text(card.fix, "green")))
+    rows.append((card.fix_label, Text(card.fix, "green")))
     yield head
     yield Padding(Text(card.tagline, "dim"), (0, 0, 0, indent))
     yield Padding(pairs(rows, _LABEL), (0, 0, 0, indent))
@@ -146,6 +146,3 @@ def _quotes(quotes: tuple[Quote, Quote], width: int, plain: bool) -> Iterator[tu
         yield label, line if line else Text("(nothing)", "dim")
     if plain:
         yield "", Text(" " * cell_len(lead) + "^" * min(cell_len(quotes[1].changed) or 1, width - cell_len(lead)))
-
-
-_card, _WIDEST = draw_card, WIDEST

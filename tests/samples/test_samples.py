@@ -33,8 +33,8 @@ def test_together_they_tell_four_stories(logs):
     ]
     assert told == [
         ("volatile-value", 13, {"clock-in-system"}),
-        ("tools-reordered", 3, {"shuffled-tools"}),
         ("expired", 4, {"idle-too-long"}),
+        ("tools-reordered", 3, {"shuffled-tools"}),
     ]
     assert (analysis.warnings, analysis.skipped, analysis.totals.unpriced_requests) == ([], (), 0)
     assert {verdict.digest.api for verdict in analysis.requests} == {"anthropic", "chat", "responses"}
