@@ -40,7 +40,7 @@ def finding_columns(summary: Summary) -> list[Column[Finding]]:
         Column("wasted", 9, amount, figures=True),
         Column("calls", 6, lambda f, _: f"{f.count or len(f.hidden):,}×", figures=True),
         Column("finding", max(wide, 40), headline),
-        Column("where", 0, lambda f, _: _safe(f.path or ""), needs=max(wide, 40) + 36, muted=True),
+        Column("where", 0, lambda f, _: _safe(f.path or ""), needs=max(wide, 40) + 44, muted=True),
         Column("caller", 28, lambda f, _: _tail(f.example.exchange.caller or "", 28), needs=180, muted=True),
         Column("kind", 16, lambda f, _: priced(f)[2], needs=135, muted=True),
         Column("tokens lost", 11, lambda f, _: f"{f.lost_tokens:,}" if f.lost_tokens else "", True, 115),

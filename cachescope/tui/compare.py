@@ -12,8 +12,8 @@ from cachescope.diagnosis.verdict import Fault, Verdict
 from cachescope.model.display import visible
 from cachescope.model.exchange import LogError
 from cachescope.report.diff.comparison import NEW, OLD, Comparison, Mark
-from cachescope.report.diff.costs import cost_line, cost_panel
-from cachescope.report.diff.evidence import CAPTURE, evidence, known, title
+from cachescope.report.diff.costs import cost_lines, cost_panel
+from cachescope.report.diff.evidence import CAPTURE, evidence, known, title, titles_in_one
 from cachescope.report.diff.lines import SPLIT_FROM, beside, hanging, pane_width
 from cachescope.report.diff.sheet import Sheet
 from cachescope.report.diff.side import Side
@@ -23,7 +23,7 @@ from cachescope.tui.background import Background
 from cachescope.tui.drawn import Drawn
 from cachescope.tui.prompts import Prompts
 
-_ROOMY = 40
+_ROOMY = 44
 """The height of screen from which the full cost panels are shown unasked."""
 
 
@@ -97,7 +97,8 @@ class Compare(Vertical):
     ) -> None:
         """Opens `at` a side's block, or on `fault`, or else on the first divergent token."""
         asked = Shown(left, right, titles or ("baseline" if left is right.baseline else "", ""), fault, at)
-        self._reading.run(partial(_read, asked, self.prompts.row_width, self.prompts.splits))
+        context = max(self.app.size.height // 10, 2)
+        self._reading.run(partial(_read, asked, self.prompts.row_width, self.prompts.splits, context))
 
     def toggle_costs(self) -> None:
         self._full_costs = not self._shows_full_costs()
@@ -157,6 +158,11 @@ class Compare(Vertical):
             return []
         width -= minimap.WIDTH
         each = self._each(width)
+        if shown.left and not self._splits(width):
+            return [
+                titles_in_one(shown.left, shown.right, shown.titles, width, palette),
+                *self._rule(width, "", palette),
+            ]
         columns = [[title(shown.right, shown.titles[1], shown.left, each, palette)]]
         if shown.left:
             columns.insert(0, [title(shown.left, shown.titles[0], None, each, palette)])
@@ -188,18 +194,20 @@ class Compare(Vertical):
             return []
         width -= minimap.WIDTH
         each, rule = self._each(width), self._rule(width, "┼", palette)
-        if not self._shows_full_costs():
-            return rule + self._both([[cost_line(v, each, palette)] for v in shown.verdicts], width, palette)
-        each = min(each, 100)
-        return rule + self._both([cost_panel(v, each, palette) for v in shown.verdicts], width, palette)
+        columns = [[line] for line in cost_lines(shown.verdicts, each, palette)]
+        if self._shows_full_costs():
+            # In one column there is room for only the later request's.
+            for side in range(len(columns)) if self._splits(width) else [-1]:
+                columns[side] = cost_panel(shown.verdicts[side], min(each, 100), palette)
+        return rule + self._both(columns, width, palette)
 
 
-def _read(asked: Shown, width: int, split: bool) -> Shown:
+def _read(asked: Shown, width: int, split: bool, context: int) -> Shown:
     try:
         comparison = Comparison(Side.read(asked.left), Side.read(asked.right))
     except LogError as error:
         return replace(asked, problem=f"{error} Open it again to see these prompts.")
-    return replace(asked, sheet=Sheet(comparison, width, split=split)) if comparison.pairs else asked
+    return replace(asked, sheet=Sheet(comparison, width, split=split, context=context)) if comparison.pairs else asked
 
 
 def _start(comparison: Comparison, shown: Shown) -> Mark:
@@ -214,4 +222,5 @@ def _start(comparison: Comparison, shown: Shown) -> Mark:
             later = (mark for mark in comparison.differences if mark.pair == block.pair)
             return next(later, block._replace(offset=found.offset))
     added = (Mark(index, NEW, -1) for index, pair in enumerate(comparison.pairs) if pair.status == "new")
-    return comparison.first or next(added, Mark(0, NEW, -1))
+    top = Mark(0, NEW, -1)
+    return comparison.first or (top if shown.right.faults else next(added, top))

@@ -24,7 +24,7 @@ _PROGRESS = 12
 class Masthead(Horizontal):
     SCOPED_CSS = False
     DEFAULT_CSS = """
-    Masthead { height: 4; padding: 0 2; }
+    Masthead { height: 5; padding: 0 2 1 2; }
     Masthead > #figures { width: 1fr; height: 100%; }
     Masthead > Chart { width: 42%; height: 100%; }
     .-narrow Masthead > Chart { width: 25%; }

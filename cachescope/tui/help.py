@@ -25,7 +25,7 @@ class HelpScreen(ModalScreen[None]):
         width: 108; max-width: 100%; height: auto; max-height: 100%; padding: 1 2; background: $surface;
         border: round $accent; border-subtitle-color: $muted;
     }
-    HelpScreen.-narrow > VerticalScroll { width: 60; padding: 0 2; }
+    HelpScreen.-narrow > VerticalScroll { padding: 0 2; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q,question_mark", "dismiss"),

@@ -38,12 +38,12 @@ class Lists(Vertical):
     Lists {
         height: auto; border: round $faint; padding: 0 1; border-subtitle-color: $muted;
         &:focus-within { border: round $accent; }
-        & > Rows { height: auto; max-height: 11; }
+        & > Rows { height: auto; max-height: 20vh; }
     }
     .-short Lists { border: none; border-top: solid $faint; }
     .-short Lists:focus-within { border: none; border-top: solid $accent; }
-    .-short Lists > Rows { max-height: 25vh; }
-    .-short Lists > #findings { max-height: 15vh; }
+    .-short Lists > Rows { max-height: 21vh; }
+    .-short Lists > #findings { max-height: 15vh; margin-bottom: 1; }
     """
 
     class Arranged(Message):
@@ -86,6 +86,8 @@ class Lists(Vertical):
 
     def open(self, tab: Rows) -> None:
         self.active = tab
+        if not tab.display:  # a hidden list has no height, and so keeps its cursor on its first line
+            tab.call_after_refresh(lambda: tab.go_to(tab.cursor, top=tab.cursor - tab.page // 2))
         for each in self.tabs:
             each.display = each is tab
         self.screen.set_focus(tab, scroll_visible=False)
@@ -188,7 +190,7 @@ class Lists(Vertical):
         if self.active is self.requests:
             if query.filters:
                 cost = "" if self._filtered_cost is None else f", {usd(self._filtered_cost)}"
-                named = " · ".join(filter(None, [query.scope and query.scope.name, query.text]))
+                named = " · ".join(filter(None, [query.scope.name if query.scope else "", query.text]))
                 words.append(f"{self.requests.count:,} shown{cost}: {visible(clip(named, 200))}")
             if query.sort != "time" or query.reverse:
                 words.insert(0, f"by {query.sort}{', reversed' if query.reverse else ''}")
@@ -211,6 +213,6 @@ def _arrange(query: Query, requests: Sequence[Verdict]) -> _Arranged:
 
 def _no_findings(analysis: Analysis) -> tuple[str, str]:
     compared = any(verdict.baseline for verdict in analysis.requests)
-    return "hit" if compared else "quiet", (analysis.requests or analysis.whole) and outline._after_findings(
-        analysis, 0
+    return "hit" if compared else "quiet", (
+        (analysis.requests or analysis.whole) and outline._after_findings(analysis, 0)
     ) or ""

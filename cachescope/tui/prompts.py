@@ -85,13 +85,16 @@ class Prompts(Rows):
         painter.palette, painter.show_tokens, painter.search = palette(self), self.show_tokens, self.search
         return painter.line(painter.sheet.rows[index])
 
+    def draw_beyond(self) -> Text:
+        return self.painter.blank() if self.painter else Text()
+
     def cursor_style(self) -> str:
         return palette(self).cursor if self.has_focus else ""
 
     def render_line(self, y: int) -> Strip:
-        line, height = super().render_line(y), self.size.height
+        line, height = self.row_at(y), self.size.height
         if not (self.painter and self._minimap and y < height):
-            return line.adjust_cell_length(self.size.width, self.rich_style)
+            return super().render_line(y)
         if not self._map or self._map[0] != (height, self.app.theme):
             self._map = (height, self.app.theme), self._minimap.cells(height, palette(self))
         sheet, top = self.painter.sheet, min(self.scroll_offset.y, self.count - 1)
@@ -119,7 +122,7 @@ class Prompts(Rows):
 
     def _show_row(self, index: int) -> None:
         """With a little of what leads up to it."""
-        self.go_to(index, top=0 if index < self.page * 2 // 3 else index - max(self.page // 3, 1))
+        self.go_to(index, top=0 if index < self.page * 3 // 4 else index - max(self.page // 3, 1) - (not self.splits))
         self.refresh()
 
     def _jump(self, mark: Mark) -> None:

@@ -58,6 +58,9 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
     def draw_heading(self, width: int) -> Text:
         return Text()
 
+    def draw_beyond(self) -> Text:
+        return Text()
+
     def draw_instead(self, width: int) -> list[Text]:
         """What to show while there are no rows."""
         return []
@@ -68,7 +71,7 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
 
     @property
     def row_width(self) -> int:
-        return self.scrollable_content_region.width
+        return max(self.scrollable_content_region.width - self.show_vertical_scrollbar, 0)
 
     def set_count(self, count: int) -> None:
         self.count, self.cursor = count, max(min(self.cursor, count - 1), 0)
@@ -87,6 +90,11 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
         self.scroll_target_y = self.scroll_y = max(top, 0)
         self.refresh_line(before + self.headed)
         self.refresh_line(self.cursor + self.headed)
+
+    def jump_to(self, index: int) -> None:
+        """As `go_to`, but a row that is out of view comes to the middle."""
+        in_view = -1 <= index - self.scroll_offset.y <= self.page
+        self.go_to(index, top=None if in_view else index - self.page // 2)
 
     def validate_scroll_y(self, value: float) -> float:
         """By the rows that there are now. The scroll bar learns of them only at the next layout."""
@@ -127,6 +135,8 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
 
     def on_resize(self) -> None:
         self.go_to(self.cursor)
+        if self.show_vertical_scrollbar:  # it was not told of scrolling while it was hidden
+            self.vertical_scrollbar.position = self.scroll_y
 
     def on_focus(self) -> None:
         self.refresh()
@@ -138,6 +148,9 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
         return palette(self).cursor if self.has_focus else palette(self).resting_cursor
 
     def render_line(self, y: int) -> Strip:
+        return self.row_at(y).adjust_cell_length(self.size.width, self.rich_style)
+
+    def row_at(self, y: int) -> Strip:
         width = self.row_width
         if not self.count:
             lines = self.draw_instead(width)
@@ -146,7 +159,7 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
             return strip(self, self.draw_heading(width), width)
         index = self.scroll_offset.y + y - self.headed
         if index >= self.count:
-            return Strip.blank(width, self.rich_style)
+            return strip(self, self.draw_beyond(), width)
         style = self.cursor_style() if index == self.cursor else ""
         key = (index, width, style, self.app.theme)
         if (drawn := self._strips.get(key)) is None:

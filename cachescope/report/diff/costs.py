@@ -1,5 +1,7 @@
 """What a request was billed, and what it would have been billed."""
 
+from collections.abc import Sequence
+
 from rich.text import Text
 
 from cachescope.diagnosis.verdict import Verdict
@@ -8,6 +10,7 @@ from cachescope.model.usage import Usage
 from cachescope.report.diff.lines import fit, spread
 from cachescope.report.diff.side import shown_usage
 from cachescope.report.palette import BAR, Palette
+from cachescope.report.tables import UNKNOWN
 
 _CHARGES, _SUMS = 45, 22
 
@@ -29,22 +32,38 @@ def cost_panel(verdict: Verdict, width: int, palette: Palette) -> list[Text]:
     return lines + [spread(charge, total, width) for charge, total in zip(charges, totals, strict=False)]
 
 
-def cost_line(verdict: Verdict, width: int, palette: Palette) -> Text:
-    """The same in one line."""
-    usage = shown_usage(verdict)
-    if usage is None:
-        return Text(_no_usage(verdict), palette.muted)
-    line = Text()
-    for name, _, tokens in _classes(usage):
-        count = f"{tokens:,}" if usage.cache_known or name in ("uncached", "output") else "?"
-        line.append(f"{name.replace('output', 'out')} ", palette.of(name))
-        line.append(f"{count}  ")
-    cost, with_hit = _costs(verdict, usage)
-    price = Text(_amount(verdict, cost), "bold")
-    if with_hit is not None:
-        price = Text.assemble((f"{_amount(verdict, with_hit)} if hit  ", palette.muted), price)
-    room = min(width - line.cell_len - price.cell_len - 2, 24)
-    return spread(Text.assemble(line, palette.bar(usage, room) if room >= 12 else ""), price, width)
+def cost_lines(verdicts: Sequence[Verdict], width: int, palette: Palette) -> list[Text]:
+    """The same in one line for each request, with their figures aligned."""
+    usages = [shown_usage(verdict) for verdict in verdicts]
+    counts = [[_count(usage, name, tokens) for name, _, tokens in _classes(usage)] for usage in usages if usage]
+    sizes = [max(map(len, column)) for column in zip(*counts, strict=True)]
+    prices = [_price(verdict, usage, palette) for verdict, usage in zip(verdicts, usages, strict=True)]
+    lines = []
+    for verdict, usage, price in zip(verdicts, usages, prices, strict=True):
+        if usage is None:
+            lines.append(Text(_no_usage(verdict), palette.muted))
+            continue
+        line = Text()
+        for (name, billed, tokens), size in zip(_classes(usage), sizes, strict=True):
+            line.append(f"{billed.removesuffix('put')} ", palette.of(name))
+            line.append(f"{_count(usage, name, tokens):>{size}}  ")
+        room = min(width - line.cell_len - max(each.cell_len for each in prices) - 2, 24)
+        line.append(palette.bar(usage, room) if room >= 8 else "")
+        line.rstrip()
+        if line.cell_len + price.cell_len >= width:
+            price = price.split("  ")[-1]
+        lines.append(spread(line, price, width))
+    return lines
+
+
+def _price(verdict: Verdict, usage: Usage | None, palette: Palette) -> Text:
+    cost, with_hit = _costs(verdict, usage) if usage else (None, None)
+    other = "" if with_hit is None else f"{_amount(verdict, with_hit)} if hit  "
+    return Text.assemble((other, palette.muted), (_amount(verdict, cost), "bold"))
+
+
+def _count(usage: Usage, name: str, tokens: int) -> str:
+    return f"{tokens:,}" if usage.cache_known or name in ("uncached", "output") else UNKNOWN
 
 
 def _no_usage(verdict: Verdict) -> str:
@@ -73,7 +92,7 @@ def _charges(verdict: Verdict, usage: Usage, palette: Palette, width: int) -> li
     lines = []
     for billed, tokens, price in rows:
         name = classes[billed.split()[0]]
-        count = f"{tokens:,}" if usage.cache_known or name in ("uncached", "output") else "unknown"
+        count = _count(usage, name, tokens)
         label = Text(f"{BAR.get(name, ' ')} {billed}", palette.of(name))
         figures = Text(f"{count}{price}", "" if tokens else palette.muted)
         figures.stylize(palette.muted, len(count), len(count) + 12)
@@ -90,7 +109,7 @@ def _sums(verdict: Verdict, usage: Usage, palette: Palette) -> list[tuple[Text, 
         saving = Text(
             _amount(verdict, cost if with_hit is None else with_hit), "" if with_hit is None else palette.read
         )
-        sums.append((Text("with a hit", palette.muted), saving if with_hit or usage.cache_read else Text("–")))
+        sums.append((Text("with a hit", palette.muted), saving if with_hit or usage.cache_read else Text(UNKNOWN)))
         sums.append((Text("no caching", palette.muted), Text(_amount(verdict, uncached))))
     if verdict.bill and (other := verdict.bill.usd - verdict.bill.rates.cost(usage)) > 1e-6:
         sums.append((Text("incl. extras", palette.muted), Text(usd(other))))  # searches, and the provider's own rounds

@@ -23,8 +23,22 @@ def title(verdict: Verdict, role: str, since: Verdict | None, width: int, palett
     name = Text.assemble((f"#{verdict.number}", "bold"), (f" {role}".rstrip(), "bold"), f"  {time}".rstrip())
     model = visible(clip(verdict.digest.route.named, 40))
     place = visible(f"{clip(PurePath(exchange.source).name, 40)}:{exchange.line}")
-    facts = next((text for text in (f"{model}  {place}", place) if name.cell_len + len(text) + 2 <= width), "")
-    return spread(name, Text(facts, palette.muted), width)
+    facts = next(
+        (
+            text
+            for text in (f"{model}  {place}", place, f"line {exchange.line}")
+            if name.cell_len + len(text) + 2 <= width
+        ),
+        "",
+    )
+    return spread(name, Text(facts, palette.muted), width) if facts else name
+
+
+def titles_in_one(old: Verdict, new: Verdict, roles: tuple[str, str], width: int, palette: Palette) -> Text:
+    """Both titles in one line, with the signs that tell the two apart in one column."""
+    left = title(old, roles[0], None, 0, palette)
+    signs = [(sign, palette.divergent) for sign in ("− ", "   + ")]
+    return Text.assemble(signs[0], left, signs[1], title(new, roles[1], old, width - left.cell_len - 7, palette))
 
 
 def evidence(old: Verdict, new: Verdict, width: int, palette: Palette, *, text_differs: bool) -> list[Text]:

@@ -8,7 +8,7 @@ from rich.text import Text
 from cachescope.diagnosis.verdict import Fault, Verdict
 from cachescope.model.display import clip, percent, plural, usd, visible
 from cachescope.report.diff.comparison import Comparison
-from cachescope.report.diff.lines import hanging, spread
+from cachescope.report.diff.lines import fit, hanging, spread
 from cachescope.report.diff.side import shown_usage
 from cachescope.report.palette import Palette
 
@@ -24,14 +24,19 @@ class Explanation:
     headline: str
     tags: list[str] = field(default_factory=list)
     facts: list[tuple[str, str]] = field(default_factory=list)
+    loss: str = ""
 
-    def lines(self, width: int, palette: Palette) -> list[Text]:
+    def lines(self, width: int, palette: Palette, *, ruled: bool = False) -> list[Text]:
+        """With `ruled`, the headline doubles as a rule across the screen."""
         sign, colour = palette.tone(self.tone)
         headline = Text.assemble((f"{sign} ", colour), (visible(self.headline), "bold"))
-        tags = list(map(visible, self.tags))
-        while tags and headline.cell_len + len(" · ".join(tags)) + 2 > width:
+        tags = [Text(visible(tag), palette.muted) for tag in self.tags] + [Text(self.loss, colour)] * bool(self.loss)
+        while tags and headline.cell_len + sum(tag.cell_len + 3 for tag in tags) > width:
             tags.pop(0)
-        lines = [spread(headline, Text(" · ".join(tags), palette.muted), width)]
+        right = Text(" · ", palette.muted).join(tags)
+        if ruled:
+            headline.append(" " + "─" * (width - headline.cell_len - right.cell_len - 1 - bool(tags)), palette.faint)
+        lines = [spread(headline, right, width) if tags else fit(headline, width)]
         for label, words in self.facts:
             named = Text(f"  {label:<{_LABEL}}", f"bold {palette.read}" if label == "Fix" else palette.muted)
             lines += hanging(named, Text(visible(clip(words, 600))), width)
@@ -40,7 +45,9 @@ class Explanation:
     def plain(self, verdict: Verdict) -> str:
         """For the clipboard."""
         lines = [self.headline, *(f"{label}: {words}" for label, words in self.facts)]
-        return "\n".join(map(visible, [*lines, " · ".join([verdict.exchange.place, *self.tags])]))
+        return "\n".join(
+            map(visible, [*lines, " · ".join([verdict.exchange.place, *self.tags, self.loss]).rstrip(" ·")])
+        )
 
 
 def explain(verdict: Verdict, fault: Fault | None = None) -> Explanation:
@@ -48,8 +55,8 @@ def explain(verdict: Verdict, fault: Fault | None = None) -> Explanation:
     fault = fault or verdict.fault
     explanation = _of_fault(verdict, fault) if fault else _of_no_fault(verdict)
     explanation.facts += _notes(verdict)
-    if verdict.exchange.caller:
-        explanation.tags.append(f"from {clip(verdict.exchange.caller, 80)}")
+    if verdict.exchange.caller and not fault:
+        explanation.tags.append(clip(verdict.exchange.caller, 80))
     if verdict.exchange.simulated:
         explanation.tags.insert(0, "simulated")
     if verdict.evidence != "observed" and not verdict.failed:
@@ -77,13 +84,11 @@ def _in_brief(comparison: Comparison) -> str:
 
 
 def _of_fault(verdict: Verdict, fault: Fault) -> Explanation:
-    where = ", ".join(filter(None, [fault.path, fault.token and f"token ~{fault.token:,}"]))
+    where = ", ".join(filter(None, [fault.path, f"token ~{fault.token:,}" if fault.token else None]))
     why = f"{fault.detail}{f', at {where}' if where and where not in fault.detail and fault.token != 0 else ''}."
     charged = fault is verdict.fault
-    if charged and verdict.lost_tokens:
-        about = "~" if verdict.evidence == "predicted" else ""
-        price = f", {about}{usd(verdict.wasted_usd)}" if verdict.wasted_usd else ""
-        why += f" Lost: {about}{verdict.lost_tokens:,} tokens{price}."
+    if verdict.exchange.caller:
+        why += f" Called from {clip(verdict.exchange.caller, 120)}."
     facts = [("Why", why), ("Fix", fault.fix)]
     if fault not in verdict.faults:
         return Explanation("warning", fault.summary, [fault.cause, "no loss seen"], facts)
@@ -93,7 +98,19 @@ def _of_fault(verdict: Verdict, fault: Fault) -> Explanation:
         named = "; ".join(each.summary + (f" ({each.path})" if each.path else "") for each in behind)
         facts.append(("Also", f"With this mended it would still miss: {named}."))
     tone = fault.kind if verdict.lost_tokens else "quiet"
-    return Explanation(tone, fault.summary, [fault.cause, *[fault.kind] * (fault.kind != "defect")], facts)
+    return Explanation(
+        tone,
+        fault.summary,
+        [fault.cause, *[fault.kind] * (fault.kind != "defect")],
+        facts,
+        _loss(verdict) if charged else "",
+    )
+
+
+def _loss(verdict: Verdict) -> str:
+    about = "~" if verdict.evidence == "predicted" else ""
+    price = f", {about}{usd(verdict.wasted_usd)}" if verdict.wasted_usd else ""
+    return f"lost {about}{verdict.lost_tokens:,} tokens{price}" if verdict.lost_tokens else ""
 
 
 def _of_no_fault(verdict: Verdict) -> Explanation:
@@ -108,9 +125,11 @@ def _of_no_fault(verdict: Verdict) -> Explanation:
         read = f"{'Read' if verdict.usage else 'Should read'} {usage.cache_read:,} tokens ({percent(usage.hit_rate)})"
         explanation = Explanation("hit", f"{read} from the cache. Nothing was lost")
     elif baseline:
-        explanation = Explanation("quiet", "Nothing was read, and nothing that could be was lost")
-    else:
+        explanation = Explanation("quiet", "Nothing was read from the cache, and nothing was lost")
+    elif verdict.digest.prompt.blocks:
         explanation = Explanation("quiet", "New content: no earlier request in the log shares this prefix")
+    else:
+        explanation = Explanation("quiet", "The first call of its conversation")
     if baseline and (found := verdict.divergence):
         words = f"It parts from #{baseline.number} at {found.path}, token ~{found.token:,}, at no cost."
         explanation.facts.append(("Text", words))

@@ -38,6 +38,10 @@ class Painter:
             return Text.assemble(self._pane(row, OLD), (DIVIDER, self.palette.faint), self._pane(row, NEW))
         return self._pane(row, OLD if row.cells[NEW] is None else NEW)
 
+    def blank(self) -> Text:
+        """Below the last row."""
+        return Text(" " * self.sheet.pane_width + DIVIDER if self.sheet.split else "", self.palette.faint)
+
     def _pane(self, row: Row, side: int) -> Text:
         span, width = row.cells[side], self.sheet.pane_width
         if span is None:
@@ -51,10 +55,11 @@ class Painter:
         )
         differs = not pair.passages[row.item].same if in_text else False
         sign = (_SIGNS[side], palette.divergent) if differs else (" ", "")
+        pointer = (" ", "")
         if row.kind == "text":
             body = self._text(row, side, span)
             if self._holds_first(row, side, span):
-                sign = ("▶", palette.divergent)
+                pointer = ("▶", palette.divergent)
         elif row.kind == "more":
             lines = self._comparison.texts(pair)[side].count("\n", span.start, span.stop)
             amount = plural(lines, "line") if lines > 1 else plural(len(span), "character")
@@ -70,7 +75,7 @@ class Painter:
         body = fit(body, width - MARGIN)
         if differs and row.kind == "text":
             body.stylize_before(palette.changed_line)
-        return Text.assemble((GUTTER.get(billed or "", " "), palette.of(billed or "")), " ", sign, " ", body)
+        return Text.assemble((GUTTER.get(billed or "", " "), palette.of(billed or "")), pointer, sign, " ", body)
 
     def _run(self, pair: Pair, side: Side, blocks: range) -> Text:
         words = [plural(len(blocks), "block"), f"{side.tokens(blocks.start, blocks.stop)} tokens"]
@@ -116,7 +121,7 @@ class Painter:
                 text.append(
                     f"(#{old.verdict.number}: {old.verdict.fate(old.points[other.stop][1])}) ", self.palette.muted
                 )
-        text.append("─" * (self.sheet.pane_width - text.cell_len))
+        text.append("─" * (self.sheet.pane_width - text.cell_len), self.palette.faint)
         return fit(text, self.sheet.pane_width)
 
     def _holds_first(self, row: Row, side: int, span: range) -> bool:
@@ -168,8 +173,21 @@ class Painter:
 
 
 def _nature(part: Part) -> str:
+    if part.kind == "other":
+        return visible(part.label)
     kind = "" if part.kind == "text" else part.kind
-    return visible(" ".join(filter(None, ["" if kind in _SPEAK_FOR_THEMSELVES else part.role, kind, part.label])))
+    return visible(
+        " ".join(
+            filter(
+                None,
+                [
+                    "" if kind in _SPEAK_FOR_THEMSELVES or part.path.startswith(part.role) else part.role,
+                    kind,
+                    part.label,
+                ],
+            )
+        )
+    )
 
 
 def _overlaps(first: range, second: range) -> bool:

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from cachescope.diagnosis.verdict import Verdict
 from cachescope.report.diff.comparison import Comparison
-from cachescope.report.diff.costs import cost_line
+from cachescope.report.diff.costs import cost_lines
 from cachescope.report.diff.evidence import CAPTURE, evidence, title
 from cachescope.report.diff.explain import explain, explain_pair
 from cachescope.report.diff.lines import SPLIT_FROM, beside, hanging, pane_width
@@ -54,7 +54,7 @@ def _lines(
     else:
         yield from hanging(Text(), Text(CAPTURE), width)
     yield Text()
-    yield from both(cost_line(old, each, PRINTED), cost_line(new, each, PRINTED))
+    yield from both(*cost_lines([old, new], each, PRINTED))
 
 
 def _carets(line: Text) -> Iterator[Text]:

@@ -19,7 +19,8 @@ Fold = tuple[int, int]
 """A pair and one of its passages, or -1 for the run of blocks that begins at that pair."""
 Cells = tuple[range | None, range | None]
 
-_CONTEXT, _PREVIEW, _CHANGED = 2, 4, 16
+_CHANGED = 16
+"""Rows of one changed passage that are shown unasked."""
 _RUN_SHOWN, _RUN_LONGEST = 3, 8
 
 
@@ -35,8 +36,11 @@ class Row(Struct, gc=False):
 
 
 class Sheet:
-    def __init__(self, comparison: Comparison, width: int, *, split: bool, unfolded: bool = False) -> None:
-        self.comparison = comparison
+    def __init__(
+        self, comparison: Comparison, width: int, *, split: bool, unfolded: bool = False, context: int = 2
+    ) -> None:
+        """`context` is the rows of identical text that are kept beside a change."""
+        self.comparison, self._context = comparison, context
         self._toggled: set[Fold] = set()
         self.unfolded = unfolded
         self.resize(width, split=split)
@@ -156,9 +160,9 @@ class Sheet:
     def _passage_rows(self, index: int, item: int, passage: Passage) -> Iterator[Row]:
         pair, fold = self.comparison.pairs[index], (index, item)
         if pair.status != "changed":
-            head, tail = 1 if pair.status == "moved" else _PREVIEW, 0
+            head, tail = 1 if pair.status == "moved" else self._context + 2, 0
         elif passage.same:
-            head, tail = _CONTEXT if item else 0, _CONTEXT if item + 1 < len(pair.passages) else 0
+            head, tail = self._context if item else 0, self._context if item + 1 < len(pair.passages) else 0
         else:
             head, tail = _CHANGED, 0
         texts, spans, width = self.comparison.texts(pair), (passage.old, passage.new), self._text_width
@@ -166,16 +170,18 @@ class Sheet:
             list(islice(wrap(text, span, width), head + tail + 2)) for text, span in zip(texts, spans, strict=True)
         ]
         if max(map(len, starts)) < head + tail + 2:
-            yield from (Row("text", index, cells, None, item) for cells in zip_longest(*starts))
+            yield from (Row("text", index, cells, None, item) for cells in zip_longest(starts[OLD], starts[NEW]))
         elif self.is_open(fold):
-            wrapped = (wrap(text, span, width) for text, span in zip(texts, spans, strict=True))
-            yield from (Row("text", index, cells, fold, item) for cells in zip_longest(*wrapped))
+            wrapped = [wrap(text, span, width) for text, span in zip(texts, spans, strict=True)]
+            yield from (Row("text", index, cells, fold, item) for cells in zip_longest(wrapped[OLD], wrapped[NEW]))
         else:
             ends = [last_rows(text, span, width, tail) if tail else [] for text, span in zip(texts, spans, strict=True)]
             old, new = (
                 range(rows[head].start, end[0].start if end else span.stop) if len(rows) > head else None
                 for rows, end, span in zip(starts, ends, spans, strict=True)
             )
-            yield from (Row("text", index, cells, fold, item) for cells in islice(zip_longest(*starts), head))
+            yield from (
+                Row("text", index, cells, fold, item) for cells in islice(zip_longest(starts[OLD], starts[NEW]), head)
+            )
             yield Row("more", index, (old, new), fold, item)
-            yield from (Row("text", index, cells, fold, item) for cells in zip_longest(*ends))
+            yield from (Row("text", index, cells, fold, item) for cells in zip_longest(ends[OLD], ends[NEW]))
