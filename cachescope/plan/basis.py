@@ -19,6 +19,8 @@ _LARGEST_ERROR = 0.25
 
 class Basis(Struct, frozen=True):
     calls: int
+    skipped: int
+    """Lines and files that could not be read."""
     unpriced: int
     """Requests that are in no figure."""
     unanswered: int
@@ -77,6 +79,7 @@ def basis(analysis: Analysis, calls: Sequence[Call], simulated: Sequence[Usage])
     real = [(call, usage, reported) for call, usage in pairs if (reported := measured(call.verdict))]
     return Basis(
         calls=len(calls),
+        skipped=len((analysis.whole or analysis).skipped),
         unpriced=sum([not (verdict.bill or verdict.rates or verdict.failed) for verdict in analysis.requests]),
         unanswered=len(calls) - len(paid),
         span=max(known) - min(known) if len(known) == len(times) else None,

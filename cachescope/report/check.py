@@ -88,5 +88,5 @@ def _remarks(result: Check, analysis: Analysis) -> Iterator[str]:
         yield "No request repeats enough of an earlier one to be compared with it"
     if result.scores.predicted:
         yield f"Predicted from the cache rules for {plural(result.scores.predicted, 'request')} with no usage"
-    if skipped := analysis.skipped:
+    if skipped := (analysis.whole or analysis).skipped:
         yield f"Skipped {len(skipped):,}, first {visible(str(skipped[0]))}"

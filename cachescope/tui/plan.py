@@ -39,6 +39,8 @@ class _Planned(Message):
 
 
 class PlanScreen(Screen[None]):
+    # Side by side, each half has to be wide enough for the code.
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (160, "-wide")]  # noqa: RUF012
     CSS = """
     PlanScreen { background: $background; }
     PlanScreen #bar { height: 1; padding: 0 1; background: $surface; text-wrap: nowrap; text-overflow: ellipsis; }

@@ -1,17 +1,21 @@
 """The policy: that it is the cheapest, and that it costs what the plan promised."""
 
+import json
 import random
 from itertools import combinations, combinations_with_replacement
 
 import pytest
 
+from cachescope import analyze
+from cachescope.engine.config import Config
 from cachescope.plan import planner, search
 from cachescope.plan.calls import prepare
+from cachescope.plan.code import code
 from cachescope.plan.policy import NEWEST, Policy, Spot
 from cachescope.plan.simulation import simulate
 from tests.plan import apps
 from tests.plan.sandboxed import cost, pasted, plan_of, send
-from tests.traffic import MARKED, Block, Traffic
+from tests.traffic import MARKED, Block, Traffic, analyze_lines, exchange
 
 SYSTEM = "5m on the last system block"
 ANSWERS = {
@@ -132,3 +136,19 @@ def test_each_model_gets_its_own_policy():
         advice.request.api: advice.choice and str(advice.choice.best.policy) for advice in plan_of(lines).advice
     }
     assert policies == {"anthropic": SYSTEM, "converse": ANSWERS[apps.unmarked_chat], "chat": None}
+
+
+def test_every_policy_keeps_its_promise_on_other_peoples_requests(shared):
+    proven = 0
+    for log in sorted([*shared.glob("cases/*.jsonl"), *shared.glob("recordings/*.jsonl")]):
+        verdicts = analyze([log], config=Config()).requests
+        if any(verdict.digest.route.rules.matcher != "breakpoints" or not verdict.rates for verdict in verdicts):
+            continue
+        bodies = [json.loads(line)["request"] for line in log.read_text().splitlines()]
+        lines = send([exchange(each["url"], each["body"], at=10 * n, headers={}) for n, each in enumerate(bodies)])
+        [advice, *others], calls = plan_of(lines).advice, prepare(analyze_lines(lines).requests)
+        for trial in () if others else advice.choice.tried:
+            paid = cost(send(lines, pasted(advice, code(trial.policy, calls))))
+            assert paid == pytest.approx(trial.cost.usd, rel=0.005), (log.name, str(trial.policy))
+            proven += 1
+    assert proven > 200

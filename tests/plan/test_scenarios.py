@@ -1,6 +1,7 @@
 """The other rows of a plan, and what it says of its own limits."""
 
 import copy
+import random
 from datetime import datetime, timedelta
 
 import pytest
@@ -9,11 +10,13 @@ from msgspec.structs import replace
 from cachescope import LogError, analyze
 from cachescope.engine.config import Config
 from cachescope.engine.timeline import analyze_records
+from cachescope.plan.calls import prepare
+from cachescope.plan.mending import mend, obstacle
 from cachescope.plan.planner import make_plan
 from cachescope.report.plan import words
 from tests.plan import apps
 from tests.plan.sandboxed import cost, plan_of, scenario, send
-from tests.traffic import PROVIDERS, Traffic, analyze_lines, records
+from tests.traffic import PROVIDERS, Block, Traffic, analyze_lines, records
 
 PRICED = [name for name in PROVIDERS if name != "vllm"]
 
@@ -203,3 +206,48 @@ def test_no_row_is_below_the_floor_and_no_advice_is_dearer_than_the_log(shared):
             assert plan.basis.billed.usd == pytest.approx(analysis.totals.cost_usd), log.name
             assert plan.chosen and said(plan)
     assert planned > 100
+
+
+def careless(seed, calls=30):
+    """Agents that make every mistake, at random."""
+    chance = random.Random(seed)
+    traffic = Traffic(chance.choice(PRICED), seed)
+    first = traffic.agent()
+    agents = [traffic.agent(system=first.system, tools=list(first.tools)) for _ in range(3)]
+    mistakes = [
+        lambda agent: setattr(agent, "system", f"It is 14:{chance.randrange(10, 60)}:00.\n{first.system}"),
+        lambda agent: setattr(agent, "system", agent.system + traffic.text(30)),
+        lambda agent: chance.shuffle(agent.tools),
+        lambda agent: agent.tools.append(traffic.tool(f"tool_{chance.getrandbits(20)}")),
+        lambda agent: setattr(agent, "tools", agent.tools[1:]),
+        lambda agent: setattr(agent, "history", agent.history[2:]),
+        lambda agent: setattr(agent, "history", agent.history[:2] + agent.history[4:]),
+        lambda agent: setattr(
+            agent, "history", [Block(b.role, b.text + " " * chance.randrange(2)) for b in agent.history]
+        ),
+        lambda agent: agent.history.extend(Block("user", traffic.text(10)) for _ in range(22)),
+        lambda agent: setattr(agent, "mark_newest", not agent.mark_newest),
+        lambda agent: setattr(agent, "mark_system", not agent.mark_system),
+        lambda agent: setattr(agent, "key", f"redacted:{chance.randrange(2)}"),
+    ]
+    for _ in range(calls):
+        agent = chance.choice(agents)
+        for mistake in chance.sample(mistakes, chance.choice([0, 0, 1, 2, 3])):
+            mistake(agent)
+        traffic.ask(agent, after=chance.choice([0, 5, 20, 20, 700]), status=chance.choice([200] * 15 + [529]))
+    return traffic
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_any_mixture_of_faults_is_mended_into_sound_prompts(seed):
+    analysis = careless(seed).analyze()
+    calls = prepare(analysis.requests)
+    for findings in [analysis.findings, *([finding] for finding in analysis.findings)]:
+        for call in mend(calls, [finding for finding in findings if not obstacle(finding)]):
+            prompt = call.prompt
+            assert prompt.keys == tuple(block.key for block in prompt.blocks)
+            assert all(0 < point.position <= len(prompt.blocks) for point in prompt.breakpoints)
+            assert all(block.role in ("tools", "system") for block in prompt.blocks[: prompt.head])
+    plan = make_plan(analysis)
+    assert scenario(plan, "floor").cost.usd <= plan.recommended.usd <= plan.as_is.usd
+    assert plan.chosen and said(plan)

@@ -23,6 +23,7 @@ def plan(made: Plan) -> Json:
         "scenarios": [_scenario(each, made) for each in made.scenarios],
         "basis": {
             "calls": basis.calls,
+            "skipped": basis.skipped,
             "unpriced_requests": basis.unpriced,
             "requests_without_usage": basis.unanswered,
             "span_seconds": basis.span,

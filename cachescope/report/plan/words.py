@@ -54,7 +54,8 @@ def change(before: float, after: float) -> tuple[str, str]:
 
 def steps(plan: Plan) -> Iterator[Step]:
     for finding in plan.defects:
-        yield Step("Mend", visible(finding.summary), visible(finding.fix))
+        where = f"At {finding.path}. " if finding.path else ""
+        yield Step("Mend", visible(finding.summary), visible(where + finding.fix))
     for reason in dict.fromkeys(map(_no_markers, plan.advice)) if not _placed(plan) else ():
         yield Step("Markers", *reason)
     for advice in plan.advice:
@@ -126,6 +127,8 @@ def notes(plan: Plan) -> Iterator[str]:
         yield f"{plural(basis.unanswered, 'request')} with no usage: sizes there are estimates, and output is left out."
     if basis.unpriced:
         yield f"{plural(basis.unpriced, 'request')} with no known price or size: left out of every figure."
+    if basis.skipped:
+        yield f"{basis.skipped:,} of the log's lines or files could not be read; `cachescope report` says why."
     doubts = dict.fromkeys(advice.ttl_doubt for advice in plan.advice if advice.ttl_doubt)
     for doubt in doubts:
         yield f"No advice on lifetimes: {doubt}."
