@@ -1,6 +1,7 @@
 """The commands. Each module here lists its own in `COMMANDS`, and imports what they need only when they run."""
 
 import gc
+import io
 import os
 import sys
 from importlib import import_module
@@ -49,6 +50,8 @@ def main() -> None:
 
     # A log becomes many small objects that all live to the end, so frequent collection would find nothing.
     gc.set_threshold(200_000, 20, 100)
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # whatever the locale, a file gets every glyph
     arguments = sys.argv[1:]
     if not arguments or arguments[0] not in (*_commands, "--help", "-h", "--version"):
         arguments.insert(0, "open")

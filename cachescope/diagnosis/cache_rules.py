@@ -106,13 +106,11 @@ def no_breakpoint(miss: Miss) -> Fault | None:
     if miss.marked and not now and (miss.uncovered or miss.unread):
         detail = "The request has no cache marker"
     elif miss.uncovered and not before:
-        detail = "The baseline had no cache marker, so it stored nothing"
+        detail = "The earlier call had no cache marker, so it stored nothing"
     elif miss.uncovered and miss.kin < Kinship.HISTORY and before[-1].position < miss.overlap.end:
         detail = f"The content repeats up to {_last_shared(miss)}, which is past the last marker"
     elif miss.uncovered and before[-1].position < miss.overlap.end and now[-1].position >= miss.overlap.new_end:
-        detail = (
-            f"The baseline's last marker was on {miss.baseline.prompt.path(before[-1].position - 1)}, short of its end"
-        )
+        detail = f"The earlier call's last marker was on {miss.baseline.prompt.path(before[-1].position - 1)}, short of its end"
     else:
         return None
     fix = f"Put {faults.marker_name(miss.request)} on {_where(miss)}."
@@ -127,7 +125,9 @@ def _where(miss: Miss) -> str:
     if miss.overlap.within:
         return f"the repeated start of {_last_shared(miss)}, split off as a block of its own"
     if miss.kin == Kinship.HISTORY:
-        return "the newest message of every call, and another on the last system block"
+        prompt = miss.request.prompt
+        unmarked = prompt.system and all(point.position != prompt.system.stop for point in prompt.breakpoints)
+        return "the newest message of every call" + (", and another on the last system block" if unmarked else "")
     return f"{_last_shared(miss)}, the last block that repeats"
 
 
@@ -201,7 +201,7 @@ def misplaced_breakpoint(miss: Miss) -> Fault | None:
 
 def marker_on_throwaway(miss: Miss, position: int) -> Fault:
     path = miss.baseline.prompt.path(position - 1)
-    detail = f"The baseline's marker closed {path}, which this request does not repeat"
+    detail = f"The earlier call's marker closed {path}, which this request does not repeat"
     if miss.kin == Kinship.HISTORY:
         fix = (
             "Put the marker on the last block that later calls send unchanged, "

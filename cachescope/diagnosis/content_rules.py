@@ -82,10 +82,8 @@ def volatile_value(edit: Edit) -> Fault | None:
     elif edit.section == "history":
         fix = "Render the value once, when the message is first sent, and replay that text unchanged."
     else:
-        fix = (
-            f"Take this line out of {'the tool' if edit.section == 'tools' else 'the system prompt'}, "
-            "append it to the newest user message, and leave it there."
-        )
+        what = "value out of the tool" if edit.section == "tools" else "line out of the system prompt"
+        fix = f"Take this {what}, append it to the newest user message, and leave it there."
     summary = f"{subject} changes in {_PLACES[edit.section]}"
     return _fault(edit, "volatile-value", summary, f"{clip(before, 48)} → {clip(after, 48)}", fix)
 
@@ -147,7 +145,7 @@ def thinking_dropped(edit: Edit) -> Fault | None:
             'reasoning.context "all_turns" on OpenAI.'
         )
     else:
-        summary, detail = "Earlier reasoning is not sent back", "A thinking block that the baseline sent is missing"
+        summary, detail = "Earlier reasoning is not sent back", "A thinking block that was sent before is missing"
         fix = "Replay each assistant turn whole, with its thinking blocks and signatures."
     return _fault(edit, "thinking-dropped", summary, detail, fix)
 

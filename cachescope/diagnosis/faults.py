@@ -27,7 +27,7 @@ def model_changed(old: str, new: str) -> Fault:
 
 def scope_changed(name: str, old: str | None, new: str | None) -> Fault:
     shown = name in ("host", "upstream")
-    detail = f"{old or 'none'} → {new or 'none'}" if shown else f"Its {name} is not the baseline's"
+    detail = f"{old or 'none'} → {new or 'none'}" if shown else f"The earlier call had another {name}"
     return Fault(
         "scope-changed", f"The {name} changes during a conversation", detail, _SCOPE_FIXES[name], name, token=0
     )

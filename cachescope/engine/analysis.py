@@ -36,7 +36,8 @@ class Analysis:
     def warnings(self) -> list[Finding]:
         """What requests show by themselves, with no loss seen. This may read the log again."""
         if self.whole is None:
-            return warnings(self.requests, RecentParts().part)
+            seen = {finding.cause for finding in self.findings}
+            return [found for found in warnings(self.requests, RecentParts().part) if found.cause not in seen]
         chosen = set(self.requests)
         kept = ((found, [each for each in found.requests if each in chosen]) for found in self.whole.warnings)
         return [replace(found, requests=requests) for found, requests in kept if requests]

@@ -27,7 +27,7 @@ class Judge:
         self._chains = Chains(pieces)
         self._baselines = Baselines()
         self._by_session: dict[str, Verdict] = {}
-        self._explicit_caches: dict[str, tuple[Digest, float | None]] = {}
+        self._explicit_caches: dict[str, tuple[Verdict, float | None]] = {}
         self._one_cache: frozenset[tuple[int, int]] = frozenset()  # scopes that usage showed to be the same
         self.count = 0
         self._conversations = 0
@@ -53,9 +53,9 @@ class Judge:
             self._judge_prompt(verdict)
         else:
             self._judge_usage(verdict)
+        self._price(verdict)
         if not verdict.conversation:
             verdict.conversation = self._conversations = self._conversations + 1
-        self._price(verdict)
         return verdict
 
     def _judge_prompt(self, verdict: Verdict) -> None:
@@ -116,10 +116,11 @@ class Judge:
         request = verdict.digest
         name = request.outcome.id or request.options.thread
         if name and not verdict.failed and (request.prompt.blocks or name in self._explicit_caches):
-            created, paid_until = self._explicit_caches.get(name, (request, None))
-            if request is not created:  # these calls do not name the model
-                verdict.digest = replace(request, route=created.route)
-            verdict.bill = self._prices.storage_bill(request, created, paid_until)
+            created, paid_until = self._explicit_caches.get(name, (verdict, None))
+            if verdict is not created:  # these calls do not name the model
+                verdict.digest = replace(request, route=created.digest.route)
+                verdict.conversation = created.conversation
+            verdict.bill = self._prices.storage_bill(request, created.digest, paid_until)
             self._explicit_caches[name] = created, request.outcome.stored_until
 
 

@@ -37,7 +37,9 @@ def usd(amount: float | None) -> str:
 
 
 def percent(share: float | None) -> str:
-    return "unknown" if share is None else f"{share:.0%}"
+    if share is None:
+        return "unknown"
+    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
 def plural(count: int, noun: str) -> str:
@@ -46,7 +48,7 @@ def plural(count: int, noun: str) -> str:
 
 def duration(seconds: float) -> str:
     for unit, size, limit in (("ms", 0.001, 1), ("s", 1, 120), ("min", 60, 7200), ("h", 3600, 172_800)):
-        if seconds < limit and seconds != 3600:
+        if seconds < limit and (unit, seconds) != ("min", 3600):
             amount = seconds / size
             return f"{round(amount, 1 if amount < 10 else 0):g} {unit}"
     return f"{seconds / 86_400:.0f} days"
