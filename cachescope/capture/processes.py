@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import subprocess
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
@@ -14,6 +15,7 @@ from cachescope.capture.proxy import Proxy
 from cachescope.capture.recording import Tell
 from cachescope.model.exchange import LogError
 
+_DESCRIPTORS = 10_240
 _FROM_KEYS = ("SIGINT", "SIGQUIT")
 STOPPING = ("SIGINT", "SIGTERM", "SIGHUP")
 
@@ -32,6 +34,16 @@ def catching(names: Sequence[str], handle: Callable[[signal.Signals], object]) -
     finally:
         for each, handler in before.items():
             signal.signal(each, handler)
+
+
+def allow_many_connections() -> None:
+    """Each call takes two descriptors, and macOS starts a process with 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 < soft < _DESCRIPTORS:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 < hard < _DESCRIPTORS else _DESCRIPTORS, hard))
 
 
 def run_command(command: Sequence[str], environ: Mapping[str, str]) -> int:

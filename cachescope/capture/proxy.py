@@ -1,6 +1,7 @@
 """The recording proxy: a server in a thread, with a clerk in another."""
 
 import asyncio
+import logging
 import os
 import socket
 import ssl
@@ -56,6 +57,8 @@ class Proxy:
         """On the way out, calls that are under way are cut and logged, and everything reaches the disk."""
         recording, trust = Recording(self.writer, self.tags, tell), outbound.trust(self.ca_file)
         with self.listening, closing(Clerk(recording, watch)) as clerk, closing(asyncio.new_event_loop()) as loop:
+            for warning in self.routes.warnings:
+                clerk.warn(warning)
             running = AsyncExitStack()
             loop.run_until_complete(running.enter_async_context(self._server(clerk, trust)))
             thread = Thread(target=loop.run_forever, name="proxy", daemon=True)
@@ -98,6 +101,7 @@ class Proxy:
         runner = web.AppRunner(
             app,
             access_log=None,
+            logger=_complaints(clerk),
             auto_decompress=False,
             handler_cancellation=True,
             keepalive_timeout=_KEEP_ALIVE,
@@ -113,6 +117,19 @@ class Proxy:
             finally:
                 stopping = True
                 await runner.cleanup()
+
+
+def _complaints(clerk: Clerk) -> logging.Logger:
+    """aiohttp's own would print a traceback that quotes the request, keys and all."""
+
+    def tell(entry: logging.LogRecord) -> bool:
+        error = entry.exc_info and entry.exc_info[0]
+        clerk.warn(f"A request could not be handled{f' ({error.__name__})' if error else ''}.")
+        return False
+
+    logger = logging.Logger("proxy", logging.WARNING)
+    logger.addFilter(tell)
+    return logger
 
 
 def _error(status: int, message: str) -> web.Response:

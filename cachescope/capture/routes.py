@@ -1,9 +1,11 @@
 """Where the proxy sends each path, and the variables that point clients at it."""
 
+import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from yarl import URL
 
@@ -29,6 +31,11 @@ _OLDER = {"ANTHROPIC_BASE_URL": ("ANTHROPIC_API_BASE", "ANTHROPIC_API_URL"), "OP
 # Claude Code turns these off behind any base URL but Anthropic's, which changes the tools that it sends.
 _CLAUDE_CODE_DIRECT = {"ENABLE_TOOL_SEARCH": "true", "CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING": "1"}
 _CLAUDE_CODE_CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+_CLOUDS = (
+    *("ANTHROPIC_BEDROCK_BASE_URL", "ANTHROPIC_BEDROCK_MANTLE_BASE_URL", "ANTHROPIC_AWS_BASE_URL"),
+    *("ANTHROPIC_GOOGLE_CLOUD_BASE_URL", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "GOOGLE_VERTEX_BASE_URL"),
+)
+_VERSIONED_CLOUDS = ("ANTHROPIC_VERTEX_BASE_URL", "AWS_BEDROCK_BASE_URL")
 _KEYS = ("ANTHROPIC", "OPENAI", "GEMINI", "DEEPSEEK", "OPENROUTER")
 
 
@@ -58,6 +65,7 @@ class Routes:
     named: Mapping[str, Upstream]
     """Each takes the paths that begin with its name."""
     rest: Upstream | None = None
+    warnings: Sequence[str] = ()
 
     def resolve(self, target: str) -> tuple[Upstream, str] | None:
         """The upstream and its URL. No request can name a host of its own."""
@@ -88,44 +96,52 @@ def routes(given: Iterable[str], environ: Mapping[str, str], port: int) -> Route
     chosen = {}
     for text in given:
         name, url = match.groups() if (match := re.fullmatch(r"([\w-]+)=(.*)", text)) else ("", text)
-        chosen[name] = _parse(url, "--upstream")
-        if _is_own(chosen[name], port):
-            raise LogError("--upstream is this proxy itself.")
+        if not (base := _parse(url)) or _is_own(base, port):
+            raise LogError("--upstream must be another server's URL, such as https://gateway.example/v1.")
+        chosen[name] = base
     rest = chosen.pop("", None)
-    named = {}
+    named, warnings, in_dotenv = {}, [], _dotenv_names()
     for name, variable, default in _KNOWN:
+        value, older = environ.get(variable), _OLDER.get(variable, ())
         if name in chosen:
             named[name] = Upstream(chosen.pop(name), variable)
         elif rest:
             continue
-        elif (value := environ.get(variable)) and not _is_own(base := _parse(value, variable), port):
+        elif value and (base := _parse(value)) and not _is_own(base, port):
             named[name] = Upstream(base, variable)
         elif default:
-            # To set the SDK's variable would take a framework's calls away from the gateway in the older one.
-            shadows = not value and any(map(environ.get, _OLDER.get(variable, ())))
-            named[name] = Upstream(URL(default), None if shadows else variable)
-    return Routes(named | {name: Upstream(base) for name, base in chosen.items()}, Upstream(rest) if rest else None)
+            # To set the variable would take the calls, and their key, away from a gateway that is named elsewhere.
+            unknown = not _parse(value) if value else not in_dotenv.isdisjoint((variable, *older))
+            keep_away = unknown or (not value and any(map(environ.get, older)))
+            named[name] = Upstream(URL(default), None if keep_away else variable)
+            if unknown:
+                warnings.append(
+                    f"{variable} is left alone, as {'it is no URL' if value else '.env names a base URL'}. "
+                    f"To record those calls, add --upstream {name}=URL."
+                )
+    named |= {name: Upstream(base) for name, base in chosen.items()}
+    return Routes(named, Upstream(rest) if rest else None, warnings)
 
 
 def sandbox_variables(proxy: str) -> dict[str, str]:
     """Stand-in keys, and the cloud clients too, so that no call meant for the sandbox is paid for."""
-    clouds = {
-        "ANTHROPIC_BEDROCK_BASE_URL": proxy,
-        "AWS_ENDPOINT_URL_BEDROCK_RUNTIME": proxy,
-        "GOOGLE_VERTEX_BASE_URL": proxy,
-        "ANTHROPIC_VERTEX_BASE_URL": f"{proxy}/v1",
-    }
+    clouds = dict.fromkeys(_CLOUDS, proxy) | dict.fromkeys(_VERSIONED_CLOUDS, f"{proxy}/v1")
     return clouds | {f"{provider}_API_KEY": "sandbox" for provider in _KEYS}
 
 
-def _parse(text: str, origin: str) -> URL:
+def _parse(text: str) -> URL | None:
     try:
         url = URL(text.strip())
-        if url.scheme in ("http", "https") and url.host and url.port:
-            return url
+        return url if url.scheme in ("http", "https") and url.host and url.port else None
     except ValueError:
-        pass
-    raise LogError(f"{origin} must be a URL such as https://gateway.example/v1.")
+        return None
+
+
+def _dotenv_names() -> set[str]:
+    """Only the names: a file that came with somebody's repository must not choose where keys are sent."""
+    file = Path(".env")
+    text = file.read_text(errors="replace") if file.is_file() and os.access(file, os.R_OK) else ""
+    return set(re.findall(r"^[ \t]*(?:export +)?(\w+) *= *[\"']?[\w$]", text, re.MULTILINE))
 
 
 def _is_own(url: URL, port: int) -> bool:

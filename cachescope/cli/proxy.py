@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import sys
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -45,8 +46,6 @@ def proxy(
     config_file: ConfigFile = None,
 ) -> None:
     """Record calls to the providers as they pass through."""
-    from queue import SimpleQueue
-
     from cachescope.capture.processes import STOPPING, catching
     from cachescope.capture.recording import tell_stderr
     from cachescope.model.display import plural
@@ -57,12 +56,13 @@ def proxy(
     if ui:
         _with_screen(server, config_file)
         return
-    signals: SimpleQueue[object] = SimpleQueue()
-    with catching(STOPPING, signals.put), server.serving(watch=_show if sys.stderr.isatty() else None) as recording:
+    signals: list[object] = []
+    with catching(STOPPING, signals.append), server.serving(watch=_show if sys.stderr.isatty() else None) as recording:
         print(_introduction(server), file=sys.stderr)
         print(_exports(server), flush=True)
         print(f"\nWatch with `{_tail_command(log)}`. Ctrl-C stops the proxy.", file=sys.stderr)
-        signals.get()
+        while not signals:
+            time.sleep(0.05)
     files = ", ".join(map(str, server.writer.files))
     tell_stderr(f"Recorded {plural(recording.recorded, 'call')}{files and f' in {files}'}.")
 
@@ -76,6 +76,7 @@ def make_proxy(
     host: str = LOOPBACK,
     port: int = 0,
 ) -> "Proxy":
+    from cachescope.capture.processes import allow_many_connections
     from cachescope.capture.proxy import Proxy, listen
     from cachescope.capture.routes import routes
     from cachescope.logs.writer import LogWriter
@@ -86,6 +87,7 @@ def make_proxy(
     if not (size := re.fullmatch(r"(\d+(?:\.\d+)?) *([kmgt]?)(i?)b?", max_disk.lower())):
         raise typer.BadParameter("--max-disk takes a size such as 500MB or 20GB")
     max_bytes = int(float(size[1]) * (1024 if size[3] else 1000) ** " kmgt".index(size[2] or " "))
+    allow_many_connections()
     listening = listen(host, port)
     found = routes(upstreams or (), os.environ, listening.getsockname()[1])
     labels = {key: value for key, _, value in pairs}

@@ -28,11 +28,11 @@ _HARMLESS_HEADER = re.compile(
     re.VERBOSE,
 )
 _HARMLESS_PARAMETERS = {"alt", "beta", "api-version", "model", "updateMask"}
-_CREDENTIAL_NAME = re.compile(r"key|token|auth|secret|password|credential|cookie|signature", re.IGNORECASE)
+_KEY_NAME = re.compile(r"^key$|(api|subscription|access)[-_]?key|authorization|token|secret|password", re.IGNORECASE)
 _SCHEME = re.compile(r"^(bearer|token|basic) +", re.IGNORECASE)
 _ROTATING = ("AWS4-", "eyJ", "ya29.", "sk-ant-oat", "bedrock-api-key-", "auth_tokens/", "ek_")
 # Anything shorter, or with no letter, is a placeholder that could be part of an ordinary prompt.
-_KEY_LIKE = re.compile(r"(?=[\d.~+/_-]*[a-zA-Z])[\w.~+/-]{12,}", re.ASCII)
+_KEY_LIKE = re.compile(r"(?=[\d.~+/_-]*[a-zA-Z])[\w.~+/=-]{12,}", re.ASCII)
 
 _SECRET_FIELDS = {
     *("authorization", "authorization_token", "authentication", "headers", "extra_headers", "domain_secrets"),
@@ -43,20 +43,34 @@ _HOLDERS = {"resumption", "mcp_servers", "mcpServers", "server_url"}
 _LABELS = {"type", "mode", "name", "domain"}
 # Schemas, and the arguments and results of calls, are prompt text, whatever their keys are called.
 _PROMPT_FIELDS = {"properties", "input_schema", "schema", "$defs", "args", "arguments", "functionResponse", "json"}
+_CONVERSATIONS = ("messages", "contents")
 _MENTION = re.compile(f'"(?:{"|".join(sorted(_SECRET_FIELDS | _HOLDERS))}|mcp_server)"'.encode())
 
 
-def user_salt() -> bytes:
-    """CACHESCOPE_SALT, or else a random value that is made once and kept in the user's configuration folder."""
+def stored_salt() -> bytes | None:
+    """CACHESCOPE_SALT, or else the one in the user's configuration folder, if it has been made."""
     if salt := os.environ.get(SALT_VARIABLE):
         return salt.encode()
-    file = user_config_path("cachescope") / "salt"
     try:
-        if not file.exists():
-            _create_whole(file, os.urandom(32).hex().encode())
+        return _salt_file().read_bytes().strip()
+    except OSError:
+        return None
+
+
+def user_salt() -> bytes:
+    """The stored salt, which is made at random on first use."""
+    if salt := stored_salt():
+        return salt
+    file = _salt_file()
+    try:
+        _create_whole(file, os.urandom(32).hex().encode())
         return file.read_bytes().strip()
     except OSError as error:
         raise LogError(f"{file}: {error.strerror}. Set {SALT_VARIABLE} to any long random text instead.") from error
+
+
+def _salt_file() -> Path:
+    return user_config_path("cachescope") / "salt"
 
 
 def _create_whole(file: Path, content: bytes) -> None:
@@ -112,17 +126,16 @@ class Scrubber:
         return parts._replace(netloc=f"{self._hide(login)}@{host}" if login else host, query=query).geturl()
 
     def request(self, text: bytes) -> bytes:
-        """A JSON object. Only the messages and tools that hold a secret are written anew. Raises ValueError."""
-        if not _MENTION.search(text):
-            return text
+        """It is written anew only if it holds a secret. Raises ValueError if it is no JSON object."""
         body: dict[str, Any] = split(text)
-        clean = {
-            name: [self._slice(item) for item in value]
-            if isinstance(value, list) and name not in _SECRET_FIELDS | _HOLDERS
-            else self._field(name, parse(encode(value)))
-            for name, value in body.items()
-        }
-        return encode(clean)
+        clean = {}
+        for name, value in body.items():
+            if isinstance(value, list) and name not in _SECRET_FIELDS | _HOLDERS:
+                clean[name] = value if name in _CONVERSATIONS else [self._slice(item) for item in value]
+            else:
+                plain = parse(encode(value))
+                clean[name] = value if (changed := self._field(name, plain)) == plain else changed
+        return text if clean == body else encode(clean)
 
     def response(self, text: bytes) -> bytes:
         """JSON or an event stream, perhaps cut short. A part that names a secret and cannot be parsed is left out."""
@@ -140,8 +153,8 @@ class Scrubber:
         return line
 
     def _hide(self, secret: str, name: str = "key", *, rotating: bool = False) -> str:
-        if _CREDENTIAL_NAME.search(name) and not secret.startswith(REDACTED):
-            self._keys.update(_KEY_LIKE.findall(secret))
+        if _KEY_NAME.search(name) and _KEY_LIKE.fullmatch(key := _SCHEME.sub("", secret)):
+            self._keys.add(key)
         return self.fingerprint(secret, rotating=rotating)
 
     def _event(self, text: bytes) -> bytes:

@@ -13,7 +13,7 @@ from msgspec import Raw, Struct
 
 from cachescope.logs.native import VERSION
 from cachescope.logs.secrets import Scrubber, user_salt
-from cachescope.model.body import decode, encode, split
+from cachescope.model.body import decode, encode
 from cachescope.model.display import moment
 from cachescope.model.exchange import LogError
 
@@ -48,7 +48,6 @@ class Call(Struct, kw_only=True):
 
 def line(call: Call, salt: bytes | None = None) -> bytes:
     """One line of the log, with its newline and without secrets. Raises ValueError if the body is no JSON object."""
-    split(call.body)
     scrubber = Scrubber(salt or user_salt())
     request = {
         "method": call.method,

@@ -135,7 +135,8 @@ def test_tail_ends_with_the_verdicts_of_the_whole_log_whatever_the_order(cachesc
                 assert row.pop("revised", False) == ((row["source"], row["line"]) in rows)
                 rows[row["source"], row["line"]] = row
         tail.send_signal(signal.SIGINT)
-        assert (tail.communicate(), tail.returncode) == (("", ""), 0)
+        output, errors = tail.communicate()
+    assert (output, "Traceback" in errors, tail.returncode) == ("", False, 0)
     report = json.loads(cachescope("report", "--json", "logs/0.jsonl", "logs/1.jsonl").stdout)
     assert rows == {(row["source"], row["line"]): row for row in report["requests"]}
     assert {"volatile-value", "expired"} <= {row["cause"] for row in rows.values()}

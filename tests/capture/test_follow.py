@@ -86,6 +86,11 @@ def test_truncation_starts_again_and_old_text_is_gone_rather_than_wrong(file, na
         follower.records[0].exchange.load()
 
 
+def test_a_file_that_is_no_log_is_told_once(file):
+    file.write_text("plain text\n" * 100)
+    assert Follower(file).news() == [("skipped", 1)]
+
+
 def test_deletion_and_stopping(file):
     follower = Follower(file)
     follower.news()

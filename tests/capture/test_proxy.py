@@ -223,6 +223,13 @@ def test_another_interface_admits_the_names_that_containers_use(host, allowed):
     assert refusal({"Host": host}, "127.0.0.1")
 
 
+def test_what_is_not_http_is_told_without_quoting_it(proxy, capfd):
+    with socket.create_connection(("127.0.0.1", connect(proxy.url).port)) as client:
+        client.sendall(b"POST / HTTP/1.1\r\nx-api-key hunter2\r\n\r\n")
+        assert b" 400 " in client.recv(100)
+    assert "hunter2" not in until(lambda: proxy.told)[0] + capfd.readouterr().err
+
+
 def test_no_request_chooses_its_own_host(start, upstream):
     with type(upstream)() as other:
         proxy, place = start(upstream.url), other.url.removeprefix("http://")

@@ -65,6 +65,16 @@ def test_a_gateway_in_an_older_variable_keeps_its_calls():
     assert "OPENAI_BASE_URL" not in routes([], environ, 1).variables(PROXY, environ)
 
 
+@pytest.mark.parametrize("name", ["OPENAI_BASE_URL", "OPENAI_API_BASE"])
+def test_a_gateway_in_dotenv_is_neither_bypassed_nor_trusted(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".env").write_text(f'# ANTHROPIC_BASE_URL=old\nexport {name}="https://gateway.example/v1"\n')
+    found = routes([], {}, 1)
+    assert found.variables(PROXY, {}).keys() & {"OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"} == {"ANTHROPIC_BASE_URL"}
+    assert "--upstream openai=URL" in found.warnings[0]
+    assert reached("OPENAI_BASE_URL", "/x", ["openai=https://mine.example"]) == "https://mine.example/x"
+
+
 def test_clients_do_not_ask_a_company_proxy_for_ours():
     environ = {"http_proxy": "http://squid.example", "NO_PROXY": "corp.example"}
     assert routes([], environ, 1).variables(PROXY, environ)["no_proxy"] == "corp.example,127.0.0.1"

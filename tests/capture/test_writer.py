@@ -81,6 +81,11 @@ def test_a_key_that_is_quoted_in_a_prompt_or_an_error():
     assert json.loads(logged(headers={"x-api-key": "Hello"}))["request"]["body"] == PROMPT
 
 
+def test_a_cookie_s_domain_is_no_key():
+    cookie = {"set-cookie": "bm=0123456789abcdef; Domain=api.anthropic.com"}
+    assert "https://api.anthropic.com/v1/messages" in logged(status=200, response_headers=cookie)
+
+
 def test_prompts_that_only_mention_secrets_stay_as_they_were():
     schema = {"type": "object", "properties": {"headers": {"type": "object", "description": "HTTP"}, "api_key": {}}}
     use = {"type": "tool_use", "input": {"headers": {"Accept": "*/*"}, "authorization": "manager"}}
