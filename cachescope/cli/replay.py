@@ -68,11 +68,9 @@ def replay(
     _edit(bench, model, ttl, settings or [], gap)
     if on_screen:
         from cachescope.tui.base import BaseApp
-        from cachescope.tui.workbench import WorkbenchScreen
+        from cachescope.tui.workbench import Choices, WorkbenchScreen
 
-        BaseApp(
-            WorkbenchScreen(bench.verdict, bench.config, bench=bench, target=target, live=live, repeats=repeat)
-        ).run()
+        BaseApp(WorkbenchScreen(bench.verdict, bench.config, bench=bench, choices=Choices(target, repeat, live))).run()
         return
     drafts, advice = [bench.draft], None
     if fix and bench.fix():
@@ -95,7 +93,7 @@ def replay(
     finally:
         if save and (log := bench.log()):
             write_new(save, log)
-    _print(bench, advice, error and str(error), json)
+    _print(bench, advice, str(error) if error else None, json)
     if error:
         raise error
 

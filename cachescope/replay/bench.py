@@ -63,7 +63,7 @@ class Bench:
         prediction, logged = self.state.prediction, self.verdict.fault
         if fault := prediction.request.fault:
             return f"This has no mechanical fix. {fault.fix}"
-        if logged and not prediction.draft.steps and prediction.result == "hit":
+        if logged and not (prediction.draft.steps or prediction.error):
             return f"The sandbox does not reproduce this miss. {logged.fix}"
         return None
 

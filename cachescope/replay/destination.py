@@ -117,7 +117,7 @@ def endpoint(request: Request) -> Endpoint:
         return Endpoint(_VERTEX, None, f"/publishers/{maker}/models/{model}:{verb}", headers, "authorization", "openai")
     maker_of_model = _BY_VENDOR.get(route.vendor or "") if not route.host and "/" not in route.named else None
     own = next((each for each in _BY_VENDOR.values() if urlsplit(each.url).netloc == route.host), maker_of_model)
-    home = own and own.url + _FOREIGN_DIALECTS.get((own, api), "")
+    home = own.url + _FOREIGN_DIALECTS.get((own, api), "") if own else None
     own = own or _RESELLERS.get(route.provider)
     if api == "anthropic":
         headers = {"anthropic-version": "2023-06-01"} | headers

@@ -35,7 +35,7 @@ def send(
     order: Order,
     *,
     stop: Event | None = None,
-    tell: Callable[[str], None] = lambda _: None,
+    tell: Callable[[str], object] = lambda _: None,
 ) -> None:
     """Adds a trial to the bench for each draft. Raises ReplayError on a failure or `stop`, and keeps what was done."""
     spent, limit = 0.0, order.target.max_cost
@@ -64,7 +64,7 @@ def _run(bench: Bench, sender: "_Sender", stop: Event) -> Run:
 class _Sender:
     """One run of a pair."""
 
-    def __init__(self, shipment: Shipment, timeout: float, tell: Callable[[str], None]) -> None:
+    def __init__(self, shipment: Shipment, timeout: float, tell: Callable[[str], object]) -> None:
         self._shipment, self._timeout, self._tell = shipment, timeout, tell
         self._nonce = token_hex(len(NONCE) // 2).encode()
         self.calls: list[Call] = []

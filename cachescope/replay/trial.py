@@ -33,8 +33,8 @@ class Run:
 
     @classmethod
     def of(cls, calls: Sequence[writer.Call], config: Config) -> "Run":
-        lines = log_lines(calls)
-        analysis = analyze_records([native.record(line, "trial", n) for n, line in enumerate(lines, 1)], config)
+        lines, source = log_lines(calls), "simulated" if calls[-1].simulated else "live"
+        analysis = analyze_records([native.record(line, source, n) for n, line in enumerate(lines, 1)], config)
         if len(analysis.requests) != 2:
             raise ReplayError(f"The answers cannot be read: {nothing_read(analysis)}")
         return cls(lines, *sorted(analysis.requests, key=lambda verdict: verdict.exchange.line))

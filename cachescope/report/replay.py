@@ -40,13 +40,17 @@ class Row:
     def of(cls, name: str, trial: Trial) -> "Row":
         return cls(name, trial.label, trial.shown.baseline, trial.request, trial)
 
+    @property
+    def title(self) -> str:
+        return f"trial {self.name}" if self.name.isdecimal() else f"the {self.name}"
+
     def outcome(self, colours: Palette) -> Text:
         trial = self.trial
         result = trial.result if trial else result_of(self.request)
         count = f" {trial.hits}/{len(trial.runs)}" if trial and len(trial.runs) > 1 else ""
         standing = trial.standing if trial else "simulated" if self.request.exchange.simulated else "logged"
         colour = {"hit": colours.read, "unknown": colours.muted}.get(result, colours.divergent)
-        word = "hits" if count and result == "miss" else result
+        word = "hit" if count and result == "miss" else result  # as in "hit 0/5"
         emphasis = "bold" if standing == "confirmed" else colours.muted
         return Text.assemble((f"{_SIGNS[result]} {word}{count} ", f"bold {colour}"), (standing, emphasis))
 
@@ -89,7 +93,7 @@ def conclusion(trial: Trial, logged: Verdict) -> str:
     if len(trial.runs) > 1:
         read = f"at best {read}, and {trial.hits} of {len(trial.runs)} runs hit"
     if trial.result == "hit":
-        if logged.fault and not trial.draft.steps:
+        if logged.fault and not trial.draft.steps and trial.hits == len(trial.runs):
             return f"{source} a hit with no change ({read}), so the logged miss does not recur here."
         return f"{source} a hit: {read}."
     if not request.fault:

@@ -30,7 +30,7 @@ def _words(text: str) -> list[str]:
 
 def _anthropic(message: Json) -> Iterator[Json]:
     usage = message["usage"]
-    opened = {"content": [], "stop_reason": None, "usage": usage | {"output_tokens": 1}}
+    opened: Json = {"content": [], "stop_reason": None, "usage": usage | {"output_tokens": 1}}
     yield {"type": "message_start", "message": message | opened}
     for index, block in enumerate(message["content"]):
         yield {"type": "content_block_start", "index": index, "content_block": block | {"text": ""}}
