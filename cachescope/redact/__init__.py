@@ -17,6 +17,7 @@ from cachescope.logs.native import VERSION
 from cachescope.model.body import Body, Json, encode, parse
 from cachescope.model.digest import Digest
 from cachescope.model.display import moment
+from cachescope.model.exchange import LogError
 from cachescope.redact import revisions
 from cachescope.redact.filler import Filler
 from cachescope.redact.mask import Mask
@@ -38,7 +39,10 @@ def redacted(analysis: Analysis) -> Iterator[bytes]:
         revisions.prepare(filler, analysis.requests)
         lines = _Lines(filler)
         for verdict in in_log_order(analysis):
-            yield encode(lines.line(verdict.digest)) + b"\n"
+            try:
+                yield encode(lines.line(verdict.digest)) + b"\n"
+            except RecursionError:
+                raise LogError(f"{verdict.exchange.place}: the JSON is nested too deeply to redact.") from None
 
 
 class _Lines:
@@ -50,7 +54,11 @@ class _Lines:
     def line(self, request: Digest) -> Json:
         exchange, mask, name = request.exchange, self._mask, self._filler.name
         bodies = exchange.load()
-        reply = read_response(apis.SHAPES[request.api], bodies.response)
+        shape = apis.SHAPES[request.api]
+        try:
+            reply = read_response(shape, bodies.response)
+        except (TypeError, AttributeError, LookupError):  # a bad event in the middle, which the engine never read
+            reply = read_response(shape, bodies.response, ends_only=True)
         session = request.session and name(request.session)
         headers = {
             "x-api-key": (credential := request.scope.get("credential")) and f"redacted:{name(credential)}",

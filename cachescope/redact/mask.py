@@ -1,6 +1,7 @@
 """JSON with nothing left in it but its shape and what the allow-list names."""
 
 import re
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -15,6 +16,7 @@ _WORD = re.compile(r"[^-_./:@,\[\]]+")
 class Mask:
     def __init__(self, filler: Filler) -> None:
         self._filler = filler
+        self.term = lru_cache(4096)(self._term)
 
     def value(self, value: Any, field: str = "", *, prompt: bool = False) -> Any:
         """The value of a listed field. Less survives in a prompt than in the settings and counts around it."""
@@ -54,7 +56,7 @@ class Mask:
                 return value
         return self._filler.number(value)
 
-    def term(self, text: str) -> str:
+    def _term(self, text: str) -> str:
         """Each word that is not listed becomes a stand-in, so that an account number or a project's name is lost."""
         return _WORD.sub(lambda word: word[0] if terms.is_term(word[0]) else self._filler.name(word[0]), text)
 

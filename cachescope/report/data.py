@@ -1,13 +1,13 @@
 """The JSON report. docs/report.md describes it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import islice
 
 from msgspec import Struct
 
 from cachescope.diagnosis.findings import Finding
-from cachescope.diagnosis.verdict import Verdict
+from cachescope.diagnosis.verdict import Divergence, Verdict
 from cachescope.engine.analysis import Analysis
 from cachescope.engine.totals import Totals
 from cachescope.model.body import Json, encode
@@ -52,7 +52,7 @@ class Request(Struct, gc=False):
     cost_usd: float | None
     expected_cache_read: int | None
     cause: str | None
-    also: list[str]
+    also: Sequence[str]
     evidence: str
     baseline: Line | None
     divergence: Difference | None
@@ -132,7 +132,7 @@ def finding(found: Finding, text: bool = True) -> Json:
 
 def request(verdict: Verdict, text: bool = True) -> Request:
     digest, faults, bill, predicted = verdict.digest, verdict.faults, verdict.bill, verdict.predicted
-    exchange, baseline = digest.exchange, verdict.baseline and verdict.baseline.digest.exchange
+    exchange, baseline = digest.exchange, verdict.baseline.digest.exchange if verdict.baseline else None
     return Request(
         exchange.source,
         exchange.line,
@@ -141,13 +141,13 @@ def request(verdict: Verdict, text: bool = True) -> Request:
         digest.route.named,
         verdict.conversation,
         usage(verdict.usage),
-        bill and bill.usd,
-        predicted and predicted.cache_read,
+        bill.usd if bill else None,
+        predicted.cache_read if predicted else None,
         faults[0].cause if faults else None,
-        [fault.cause for fault in faults[1:]] if faults else [],
+        [fault.cause for fault in faults[1:]] if faults else (),
         verdict.evidence,
-        baseline and Line(baseline.source, baseline.line),
-        _difference(verdict, text),
+        Line(baseline.source, baseline.line) if baseline else None,
+        _difference(verdict, verdict.divergence, text) if verdict.divergence else None,
         verdict.lost_tokens,
         verdict.wasted_usd,
         verdict.first_byte_seconds,
@@ -160,10 +160,7 @@ def request(verdict: Verdict, text: bool = True) -> Request:
     )
 
 
-def _difference(verdict: Verdict, text: bool) -> Difference | None:
-    found = verdict.divergence
-    if found is None:
-        return None
+def _difference(verdict: Verdict, found: Divergence, text: bool) -> Difference:
     if text:
         return Difference(found.path, found.offset, found.token, found.before, found.after)
     return Difference(quoting.path(found.path, verdict, found, text), found.offset, found.token, None, None)

@@ -1,10 +1,12 @@
 """Requests grouped by a key, dearest first."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 
 from cachescope.diagnosis.verdict import Verdict
 from cachescope.engine.analysis import Analysis
-from cachescope.engine.selection import value_of
+from cachescope.engine.selection import FIELDS, value_of
 
 STANDARD = ("conversation", "model", "cause")
 
@@ -14,10 +16,10 @@ class Grouping:
     """Sums cost time, and a log may hold 100,000 conversations, so nothing is summed until it is shown."""
 
     analysis: Analysis
-    ranked: list[tuple[str | None, list[Verdict]]]
+    ranked: list[tuple[object, list[Verdict]]]
 
     def top(self, limit: int | None) -> list[tuple[str | None, Analysis]]:
-        return [(value, self._part(requests)) for value, requests in self.ranked[:limit]]
+        return [(None if value is None else str(value), self._part(each)) for value, each in self.ranked[:limit]]
 
     def rest(self, limit: int) -> Analysis:
         return self._part([verdict for _, requests in self.ranked[limit:] for verdict in requests])
@@ -29,9 +31,10 @@ class Grouping:
 
 def grouping(analysis: Analysis, key: str) -> Grouping:
     """Causes are ranked by what they wasted, and leave out the requests that have none."""
-    groups: dict[str | None, list[Verdict]] = {}
+    value = FIELDS.get(key) or partial(value_of, key=key)
+    groups: defaultdict[object, list[Verdict]] = defaultdict(list)
     for verdict in analysis.requests:
-        groups.setdefault(value_of(verdict, key), []).append(verdict)
+        groups[value(verdict)].append(verdict)
     if key == "cause":
         groups.pop(None, None)
     weigh = _waste if key == "cause" else _spend

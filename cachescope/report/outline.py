@@ -59,7 +59,7 @@ def outline(analysis: Analysis, *, by: str | None = None, text: bool = True, eve
         list(_figures(analysis.totals)) if analysis.requests else [],
         mix if usage.cache_known and usage.input else {},
         cards,
-        _after_findings(analysis, len(cards)),
+        after_findings(analysis, len(cards)),
         [warning_card(warning, text) for warning in analysis.warnings],
         groups,
         " ".join(line for name, line in _LEGEND.items() if any(name in table.columns for table in groups)),
@@ -78,7 +78,7 @@ _LEGEND = {
 
 def title(analysis: Analysis) -> str:
     sources = dict.fromkeys(verdict.exchange.source for verdict in (analysis.whole or analysis).requests)
-    first = visible(PurePath(next(iter(sources), "")).name)
+    first = visible(PurePath(min(sources, default="")).name)
     return f"{first} and {plural(len(sources) - 1, 'more log')}" if len(sources) > 1 else first
 
 
@@ -119,7 +119,7 @@ def _figures(sums: Totals) -> Iterator[Figure]:
         yield Figure("First byte", duration(waits[0][0]), f"on a {waits[0][1]}{other} (median)")
 
 
-def _after_findings(analysis: Analysis, shown: int) -> str | None:
+def after_findings(analysis: Analysis, shown: int) -> str | None:
     if rest := analysis.findings[shown:]:
         wasted, lost = sum(each.wasted_usd or 0.0 for each in rest), sum(each.lost_tokens for each in rest)
         loss = usd(wasted) if wasted else plural(lost, "token")

@@ -47,7 +47,7 @@ def _sections(report: Outline, spending: Spending | None) -> Iterator[Html]:
     )
     yield _tag("dl.figures", *figures)
     if spending or report.mix:
-        yield _tag("section.panel", spending and _timeline(spending), _mix(report.mix) if report.mix else None)
+        yield _tag("section.panel", _timeline(spending) if spending else None, _mix(report.mix) if report.mix else None)
     after = report.after_findings and _tag("p.muted", report.after_findings)
     yield _tag("section", _tag("h2", "Findings"), *map(_card, report.findings), after)
     if report.warnings:

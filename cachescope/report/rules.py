@@ -30,7 +30,7 @@ def of_model(route: Route, prices: PriceList, width: int) -> Iterator[Renderable
     if rules.assumed:
         family = "its family's" if route.vendor else "those of a plain prefix cache"
         yield Text(f"Assumed: this model is not listed, so these rules are {family}.", "yellow")
-    rows, marked = [], set()
+    rows, marked = [], set[str]()
     for label, sentence, fields in _rules(rules):
         doubted = not set(fields).isdisjoint(rules.unconfirmed)
         marked.update(fields)

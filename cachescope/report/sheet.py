@@ -56,6 +56,6 @@ def _cell(value: object) -> object:
             return str(value).lower()
         case float():
             return f"{value:.9f}".rstrip("0").rstrip(".")
-        case list():
+        case list() | tuple():
             return " ".join(value)
     return value

@@ -214,5 +214,5 @@ def _arrange(query: Query, requests: Sequence[Verdict]) -> _Arranged:
 def _no_findings(analysis: Analysis) -> tuple[str, str]:
     compared = any(verdict.baseline for verdict in analysis.requests)
     return "hit" if compared else "quiet", (
-        (analysis.requests or analysis.whole) and outline._after_findings(analysis, 0)
+        (analysis.requests or analysis.whole) and outline.after_findings(analysis, 0)
     ) or ""

@@ -160,3 +160,14 @@ def test_the_command(cachescope, tmp_path):
     for output in (log.name, "missing/out.jsonl"):
         refused = cachescope("redact", log.name, "-o", output)
         assert (refused.returncode, refused.stderr.count("\n"), log.read_bytes()) == (2, 1, original)
+
+
+def test_a_stream_with_a_bad_event_keeps_its_usage():
+    traffic = Traffic("gpt-4o")
+    traffic.ask(traffic.agent())
+    response = traffic.lines[0]["response"]
+    word = {"choices": [{"delta": {"content": "Hi"}}]}
+    events = [*[word] * 3, {"choices": [7]}, *[word] * 3, response["body"]]
+    response["body"] = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+    assert traffic.analyze().totals.usage.input
+    assert_same_diagnosis(traffic.analyze())
