@@ -20,36 +20,23 @@ class BreakpointCache:
         return twin
 
     def predict(self, request: Digest) -> Reading:
-        ruler, hit = Ruler.of(request), self._longest_hit(request)
+        hit = self._longest_hit(request)
         read, position = (hit.tokens, hit.position) if hit else (0, 0)
-        if hit and hit.exact:
-            ruler = ruler.anchored(position, read)
-        # Each token is written once, for the longest lifetime that covers it.
-        covered: dict[int, int] = {}
-        for point in request.prompt.breakpoints:
-            if point.position > position and (tokens := ruler.at(point.position)) >= request.route.rules.minimum:
-                covered[point.ttl] = tokens
-        writes, cached = [], read
-        for ttl in sorted(covered, reverse=True):
-            if covered[ttl] > cached:
-                writes.append((ttl, covered[ttl] - cached))
-                cached = covered[ttl]
-        return Reading(Usage(max(ruler.total - cached, 0), read, cached - read, 0, tuple(writes)), position, ruler, hit)
+        ruler = Ruler.of(request, ((position, read),) if hit and hit.exact else ())
+        writes = _writes(request, ruler, position, read) if position < request.prompt.last_breakpoint else ()
+        written = sum([tokens for _, tokens in writes]) if writes else 0
+        return Reading(Usage(max(ruler.total - read - written, 0), read, written, 0, writes), position, ruler, hit)
 
     def _longest_hit(self, request: Digest) -> Entry | None:
-        time, hit, longest_ttl = request.exchange.started_at, None, 0
-        points = request.prompt.breakpoints
+        time, hit, points = request.exchange.started_at, None, request.prompt.breakpoints
         for point in reversed(points):
             for position in reach(request, point):
                 if hit and position <= hit.position:
                     break
                 entry = self._entry(request, position)
-                if entry and entry.readable(time):
-                    # A hit is of no use to a later marker that asks for a longer life: that span is written again.
-                    longest_ttl = max([later.ttl for later in points if later.position > position], default=0)
-                    if (entry.ttl or 0) >= longest_ttl:
-                        hit = entry
-                        break
+                if entry and entry.readable(time) and _lasts_for_later_markers(entry, points):
+                    hit = entry
+                    break
         return hit
 
     def measure(self, request: Digest, predicted: Reading, usage: Usage) -> Reading:
@@ -124,6 +111,26 @@ class BreakpointCache:
         if position and request.prompt.keys[position - 1] in self._ends:
             return self._entries.get(_key(request, position))
         return None
+
+
+def _lasts_for_later_markers(entry: Entry, points: tuple[Breakpoint, ...]) -> bool:
+    """A hit is of no use to a later marker that asks for a longer life: that span is written again."""
+    ttl = entry.ttl or 0
+    return not [point for point in points if point.ttl > ttl and point.position > entry.position]
+
+
+def _writes(request: Digest, ruler: Ruler, position: int, cached: int) -> tuple[tuple[int, int], ...]:
+    """Each token after the read is written once, for the longest lifetime that covers it."""
+    covered: dict[int, int] = {}
+    for point in request.prompt.breakpoints:
+        if point.position > position and (tokens := ruler.at(point.position)) >= request.route.rules.minimum:
+            covered[point.ttl] = tokens
+    writes = []
+    for ttl in sorted(covered, reverse=True):
+        if covered[ttl] > cached:
+            writes.append((ttl, covered[ttl] - cached))
+            cached = covered[ttl]
+    return tuple(writes)
 
 
 def _key(request: Digest, position: int) -> int:

@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from urllib.parse import unquote, urlsplit
 
@@ -39,7 +39,7 @@ class RuleBook:
 
     def route(self, url: str, model: str | None, answered_as: str | None = None) -> Route:
         """`answered_as` is the response's name for the model, used where the request's is only a deployment's."""
-        key = (url, model, answered_as)
+        key = (_origin(url), model, answered_as)
         if key not in self._routes:
             self._routes[key] = self._resolve(*key)
         return self._routes[key]
@@ -69,6 +69,11 @@ class RuleBook:
             if fnmatchcase(hostname, glob) or host == glob:
                 return "foundry" if provider == "azure" and vendor == "anthropic" else str(provider)
         return "gateway" if vendor else "self-hosted" if _private(hostname) else hostname
+
+
+@lru_cache(256)
+def _origin(url: str) -> str:
+    return "//" + urlsplit(url).netloc
 
 
 def plain_name(model: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 from itertools import islice, repeat
 
 from cachescope.diagnosis.verdict import Verdict
@@ -59,7 +60,7 @@ class Baselines:
                 return newest, kinship(newest.digest, request)
         openings = _openings(request)
         if openings[0] not in self._by_opening:
-            openings += filter(None, map(self._heads.get, _head_parts(request)))
+            openings = [*openings, *filter(None, map(self._heads.get, _head_parts(request)))]
         candidates = set(filter(None, map(self._by_opening.get, openings)))
         if newest:
             candidates.update([newest, *islice(dict.fromkeys(holders), _CANDIDATES)])
@@ -74,6 +75,7 @@ class Baselines:
         return best
 
 
+@lru_cache(1)  # a request is looked up and then added
 def _openings(request: Digest) -> list[int]:
     """Keys under which to find requests that begin like this one. The first stands for the whole head."""
     prompt, home = request.prompt, request.home
@@ -101,12 +103,10 @@ def _shared(old: Prompt, new: Prompt) -> int:
     """Characters in common. A block that has changed a little counts for a little less."""
     keys = set(old.keys)
     size = sum([block.size for block in new.blocks if block.key in keys])
-    opening = [block for block in new.blocks[: new.head + 1] if block.edges and block.key not in keys]
-    if opening:
-        edges = {edge for block in old.blocks[: old.head + 1] for edge in block.edges}
-        # A system prompt that is partly new is weak evidence, and a message in the same template is weaker.
-        for block in opening:
-            size += (block.size - 4) * bool(edges.intersection(block.edges)) // (1 if block.role == "system" else 2)
+    for block in new.blocks[new.system.start : new.head + 1]:
+        if block.edges and block.key not in keys and any(_alike(was, block) for was in old.blocks[: old.head + 1]):
+            # A system prompt that is partly new is weak evidence, and a message in the same template is weaker.
+            size += (block.size - 4) // (1 if block.role == "system" else 2)
     return size
 
 
@@ -130,9 +130,10 @@ def last_turn(prompt: Prompt) -> int:
 
 def _continues(old: Prompt, new: Prompt) -> bool:
     """A first question is no history: many conversations, agents and tenants may open with the same one."""
-    old_turn, new_turn, head = last_turn(old), last_turn(new), new.head
+    new_turn, head = last_turn(new), new.head
     if new_turn == head:
         return False
+    old_turn = last_turn(old)
     answered = new.keys[head:new_turn]
     asked = max(old.blocks[old_turn:], key=lambda block: block.size, default=None)
     if old_turn == old.head:

@@ -110,7 +110,8 @@ def no_breakpoint(miss: Miss) -> Fault | None:
     elif miss.uncovered and miss.kin < Kinship.HISTORY and before[-1].position < miss.overlap.end:
         detail = f"The content repeats up to {_last_shared(miss)}, which is past the last marker"
     elif miss.uncovered and before[-1].position < miss.overlap.end and now[-1].position >= miss.overlap.new_end:
-        detail = f"The earlier call's last marker was on {miss.baseline.prompt.path(before[-1].position - 1)}, short of its end"
+        path = miss.baseline.prompt.path(before[-1].position - 1)
+        detail = f"The earlier call's last marker was on {path}, short of its end"
     else:
         return None
     fix = f"Put {faults.marker_name(miss.request)} on {_where(miss)}."

@@ -67,10 +67,7 @@ def _too_short(verdict: Verdict) -> Iterator[Fault]:
 
 def _likely_volatile(verdict: Verdict, read: ReadPart) -> Iterator[Fault]:
     request, prompt = verdict.digest, verdict.digest.prompt
-    if request.route.rules.matcher == "breakpoints":
-        end = prompt.breakpoints[-1].position if prompt.breakpoints else 0
-    else:
-        end = len(prompt.blocks)
+    end = prompt.last_breakpoint if request.route.rules.matcher == "breakpoints" else len(prompt.blocks)
     if verdict.ruler().at(end) < request.route.rules.minimum:
         return
     for index in prompt.system:

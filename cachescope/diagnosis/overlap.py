@@ -99,8 +99,7 @@ def _is_slight(edit: Edit) -> bool:
 
 def _after_markers(edit: Edit) -> bool:
     """What varies after the last marker is where it belongs."""
-    points = edit.pair.new.prompt.breakpoints
-    return bool(points) and edit.new.start >= points[-1].position
+    return 0 < edit.pair.new.prompt.last_breakpoint <= edit.new.start
 
 
 def _stop(found: Overlap, edit: Edit, kin: Kinship) -> Overlap:

@@ -28,7 +28,7 @@ class Judge:
         self._baselines = Baselines()
         self._by_session: dict[str, Verdict] = {}
         self._explicit_caches: dict[str, tuple[Verdict, float | None]] = {}
-        self._one_cache: frozenset[tuple[int, int]] = frozenset()  # scopes that usage showed to be the same
+        self._one_cache: set[tuple[int, int]] = set()  # scopes that usage showed to be the same
         self.count = 0
         self._conversations = 0
 
@@ -37,7 +37,7 @@ class Judge:
         twin = copy(self)
         twin._cache, twin._chains = self._cache.copy(), self._chains.copy()
         twin._baselines, twin._by_session = self._baselines.copy(), self._by_session.copy()
-        twin._explicit_caches = self._explicit_caches.copy()
+        twin._explicit_caches, twin._one_cache = self._explicit_caches.copy(), self._one_cache.copy()
         return twin
 
     def judge(self, request: Digest) -> Verdict:

@@ -1,5 +1,7 @@
 """The text behind a digest, read from the log again when a difference or a person needs it."""
 
+from collections import OrderedDict
+
 from msgspec import Raw
 from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest as hash64
@@ -99,7 +101,7 @@ class RecentParts:
     """Single blocks for the judge. A request's differing block is usually wanted again as the next one's baseline."""
 
     def __init__(self) -> None:
-        self._parts: dict[int, Part] = {}
+        self._parts: OrderedDict[int, Part] = OrderedDict()
         self._size = 0
 
     def part(self, request: Digest, index: int) -> Part:
@@ -116,7 +118,7 @@ class RecentParts:
             self._parts[block.key] = part
             self._size += len(part.text) + 500
             while self._size > _BUDGET:
-                self._size -= len(self._parts.pop(next(iter(self._parts))).text) + 500
+                self._size -= len(self._parts.popitem(last=False)[1].text) + 500
         return part
 
     def shared_chars(self, old: Digest, new: Digest, index: int) -> int:

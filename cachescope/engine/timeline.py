@@ -35,7 +35,7 @@ class Timeline:
         self._judge = Judge(self.prices, self._digester.pieces)
         self._checkpoints = [self._judge.copy()]
         self._clocks: dict[str, float] = {}
-        self._captured: dict[object, _Slot] = {}
+        self._captured: dict[int, _Slot] = {}
         self._superseded: list[_Slot] = []
         self._skipped: list[Skipped] = []
         self._added = self._duplicates = 0
@@ -68,20 +68,19 @@ class Timeline:
         if outcome.usage is None:
             return True
         if outcome.id and len(outcome.id) >= 12:
-            identity: object = (outcome.id, outcome.usage.input, outcome.usage.cache_read)
+            identity = hash((outcome.id, outcome.usage.input, outcome.usage.cache_read))
         elif exchange.ended_at:
-            identity = (exchange.started_at, exchange.ended_at, outcome.usage, hash(digest.prompt.keys))
+            identity = hash((exchange.started_at, exchange.ended_at, outcome.usage, digest.prompt.keys))
         else:
             return True
         first = self._captured.setdefault(identity, slot)
+        if first is slot:
+            return True
         twin = first[-1]
         # Mocks and replayed cassettes repeat an id within one log, at other times or for other prompts.
-        repeated = twin.exchange.source == exchange.source and (not exchange.started_at or first[0] != slot[0])
-        if (
-            first is slot
-            or repeated
-            or (twin.prompt.keys and digest.prompt.keys and twin.prompt.keys[-1] != digest.prompt.keys[-1])
-        ):
+        if twin.exchange.source == exchange.source and (not exchange.started_at or first[0] != slot[0]):
+            return True
+        if twin.prompt.keys and digest.prompt.keys and twin.prompt.keys[-1] != digest.prompt.keys[-1]:
             return True
         self._duplicates += 1
         if digest.prompt.blocks and not twin.prompt.blocks:  # a capture with the body beats one without

@@ -117,6 +117,11 @@ class Prompt(Struct, gc=False):
         self.head = len(self.tools) + len(self.system)
 
     @property
+    def last_breakpoint(self) -> int:
+        """Its position, or 0 where there is none."""
+        return self.breakpoints[-1].position if self.breakpoints else 0
+
+    @property
     def history(self) -> range:
         return range(self.head, len(self.blocks))
 
@@ -172,6 +177,6 @@ class Place(Struct, gc=False):
 def common_prefix(first: tuple[int, ...], second: tuple[int, ...]) -> int:
     """How many blocks two rows of keys begin alike."""
     shorter = min(len(first), len(second))
-    if first[:shorter] == second[:shorter]:
+    if shorter > 16 and first[:shorter] == second[:shorter]:
         return shorter
-    return next(compress(count(), map(ne, first, second)))
+    return next(compress(count(), map(ne, first, second)), shorter)

@@ -2,38 +2,38 @@
 
 from bisect import bisect_left
 from itertools import accumulate
+from operator import attrgetter
+
+from msgspec import Struct
 
 from cachescope.model.digest import Digest
 
 Anchors = tuple[tuple[int, int], ...]
 """(position, tokens) wherever usage gave the true size of a prefix, in order."""
+_size = attrgetter("size")
 
 
-class Ruler:
+class Ruler(Struct, gc=False):
     """Exact at its anchors. Between and beyond them, tokens are taken to be in proportion to characters."""
 
-    __slots__ = ("_density", "anchors", "offsets")
-
-    def __init__(self, offsets: list[int], density: float, anchors: Anchors = ()) -> None:
-        self.offsets = offsets
-        self._density = density
-        self.anchors = anchors
+    offsets: list[int]
+    """The characters ahead of each position."""
+    density: float
+    """Tokens to a character, where there is nothing better to go by."""
+    anchors: Anchors = ()
 
     @classmethod
     def of(cls, digest: Digest, anchors: Anchors = ()) -> "Ruler":
-        offsets = list(accumulate([block.size for block in digest.prompt.blocks], initial=0))
+        offsets = list(accumulate(map(_size, digest.prompt.blocks), initial=0))
         return cls(offsets, 1 / digest.route.rules.chars_per_token, anchors)
 
     def anchored(self, position: int, tokens: int) -> "Ruler":
         """This ruler with one more anchor, unless that contradicts one it has."""
-        anchors, index = self.anchors, 0
+        anchors = self.anchors
         for known, count in anchors:
             if known == position or (count > tokens if known < position else count < tokens):
                 return self
-            index += known < position
-        if not position:
-            return self
-        return Ruler(self.offsets, self._density, (*anchors[:index], (position, tokens), *anchors[index:]))
+        return Ruler(self.offsets, self.density, tuple(sorted((*anchors, (position, tokens))))) if position else self
 
     def at(self, position: int, chars: int = 0) -> int:
         """The tokens in the first `position` blocks and `chars` characters of the next."""
@@ -48,7 +48,7 @@ class Ruler:
                 return before + round((tokens - before) * (offset - start) / (stop - start))
             start, before = stop, tokens
         # A ratio from a short or hidden-heavy prefix says little about a long tail.
-        density = before / start if start > 2000 and 0.5 < before / start / self._density < 2 else self._density
+        density = before / start if start > 2000 and 0.5 < before / start / self.density < 2 else self.density
         return before + round((offset - start) * density)
 
     @property
