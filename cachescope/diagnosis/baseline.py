@@ -133,6 +133,9 @@ def _continues(old: Prompt, new: Prompt) -> bool:
     new_turn, head = last_turn(new), new.head
     if new_turn == head:
         return False
+    history = old.keys[old.head :]
+    if history and new.keys[head : head + len(history)] == history:
+        return True
     old_turn = last_turn(old)
     answered = new.keys[head:new_turn]
     asked = max(old.blocks[old_turn:], key=lambda block: block.size, default=None)

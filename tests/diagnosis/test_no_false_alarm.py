@@ -41,6 +41,14 @@ def test_a_clock_that_stays_in_each_message(traffic):
     assert conversations(traffic) == [1, 1, 1]
 
 
+def test_short_turns_with_the_same_answer_are_one_conversation(traffic):
+    agent = traffic.agent()
+    for question in ("Hi", "Go on", "More", "Go on"):
+        traffic.ask(agent, question)
+        agent.history[-1].text = "OK"
+    assert conversations(traffic) == [1] * 4
+
+
 def test_a_warm_start(traffic):
     agent = traffic.agent()
     for _ in range(5):
