@@ -1,9 +1,11 @@
-"""What the proxy adds to a call, beside claude-tap; and a soak of many streams at once. Linux only.
+"""What the proxy adds to a call, beside claude-tap; a soak of many streams at once; and how soon `tail` shows a call.
 
     python benchmarks/proxy.py latency [--calls 200] [--tap PATH/TO/claude-tap]
     python benchmarks/proxy.py soak [--calls 10000] [--streams 200]
+    python benchmarks/proxy.py tail [--calls 100] [--backlog 1000]
 
 Everything runs on loopback, in a scratch folder that is also HOME. Without --tap, claude-tap is installed there.
+The soak reads memory from /proc, so it needs Linux.
 """
 
 import argparse
@@ -19,6 +21,7 @@ import time
 import venv
 from contextlib import ExitStack, contextmanager
 from http.client import HTTPConnection
+from itertools import count, islice
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -195,12 +198,33 @@ def soak(options, scratch):
     return sorted(whole) == list(range(1, options.calls + 1)) and not leaks and flat
 
 
+def tail(options, scratch):
+    body, delays = prompt(options.size, stream=True, system="NUMBER"), []
+    command = [sys.executable, "-m", "cachescope", "tail"]
+    with upstream(scratch) as (_, direct), cachescope(scratch, f"http://127.0.0.1:{direct}") as (_, port):
+        connection = HTTPConnection("127.0.0.1", port)
+        calls = (timed(connection, body.replace(b"NUMBER", b"It is %d." % number)) for number in count())
+        list(islice(calls, options.backlog))
+        with subprocess.Popen(command, cwd=scratch, env={"HOME": str(scratch)}, stdout=subprocess.PIPE) as watcher:
+            list(islice(watcher.stdout, options.backlog))
+            for number, _ in enumerate(islice(calls, options.calls)):
+                answered = time.perf_counter()
+                watcher.stdout.readline()
+                delays.append((time.perf_counter() - answered) * 1000)
+                time.sleep(number % 10 / 200)  # so as not to fall into step with the polling
+            watcher.terminate()
+    print(f"From a call's last byte to its verdict, after {options.backlog:,} calls of {options.size // 1000} KB:")
+    print(f"median {median(delays):.0f} ms, slowest {max(delays):.0f} ms")
+    return max(delays) <= 200
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     commands = parser.add_subparsers(required=True)
     for name, work, defaults in (
         ("latency", latency, {"calls": 200, "tap": ""}),
         ("soak", soak, {"calls": 10_000, "streams": 200, "size": 50_000}),
+        ("tail", tail, {"calls": 100, "backlog": 1000, "size": 50_000}),
         ("upstream", lambda options, _: serve_upstream(options), {"port": 0, "pause": 0.0}),
     ):
         command = commands.add_parser(name)

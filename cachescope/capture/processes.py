@@ -92,8 +92,10 @@ def serving_apart(proxy: Proxy, tell: Tell) -> Iterator[None]:
             return
         tell("THE PROXY HAS STOPPED. Calls no longer go through.")
 
-    if failure := ours.recv():
-        raise LogError(failure)
+    while isinstance(first := ours.recv(), str):
+        tell(first)
+    if isinstance(first, LogError):
+        raise first
     listener = Thread(target=pass_on_news, daemon=True)
     listener.start()
     try:
@@ -106,9 +108,9 @@ def serving_apart(proxy: Proxy, tell: Tell) -> Iterator[None]:
 
 
 def _serve(proxy: Proxy, parent: Connection) -> None:
-    """Sends None once it is serving and again once it has stopped, and any trouble as text."""
+    """Sends None once it is serving and again once it has stopped, warnings as text, and a failure to start."""
 
-    def tell(message: str | None) -> None:
+    def tell(message: str | LogError | None) -> None:
         with suppress(OSError):
             parent.send(message)
 
@@ -118,4 +120,4 @@ def _serve(proxy: Proxy, parent: Connection) -> None:
             parent.recv()
         tell(None)
     except LogError as error:
-        tell(str(error))
+        tell(error)

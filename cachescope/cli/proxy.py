@@ -137,6 +137,8 @@ def _with_screen(server: "Proxy", config_file: Path | None) -> None:
         run_app([server.writer.pattern], config=config, follow=True, waiting=waiting, notices=notices)
     while not notices.empty():
         tell_stderr(notices.get())
+    if server.writer.path.exists():
+        tell_stderr(f"The recording is in {server.writer.path}.")
 
 
 COMMANDS = {"proxy": proxy}

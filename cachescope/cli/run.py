@@ -19,10 +19,12 @@ if TYPE_CHECKING:
 _NO_CALLS = """\
 cachescope: No calls to a model were seen{others}. The likely reasons:
   · The command failed or ended before it made one.
-  · Its code, .env or settings file sets a base URL, which wins over the variables. Give that URL as --upstream,
-    and let the client read ANTHROPIC_BASE_URL, OPENAI_BASE_URL or GOOGLE_GEMINI_BASE_URL.
-  · It calls Bedrock or Vertex. In Python, use `with cachescope.record():` instead.
-  · It runs in a container, or under sudo or tox, which drop variables. Set them there, from `cachescope proxy`."""
+  · Its code or settings give a base URL, which wins over the variables. Pass
+    that URL as --upstream, and let the client read ANTHROPIC_BASE_URL,
+    OPENAI_BASE_URL or GOOGLE_GEMINI_BASE_URL.
+  · It calls Bedrock or Vertex. In Python, use `with cachescope.record():`.
+  · It runs in a container, or under sudo or tox, which drop the variables.
+    Start `cachescope proxy`, and set them there."""
 
 
 def run(

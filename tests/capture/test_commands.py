@@ -11,7 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from cachescope import analyze
+from cachescope import LogError, analyze
+from cachescope.capture.processes import serving_apart
+from cachescope.capture.proxy import Proxy, listen
+from cachescope.capture.routes import routes
+from cachescope.logs.writer import LogWriter
 from tests.capture.rig import ANSWER, command, lines, send, until
 from tests.traffic import Traffic
 
@@ -53,6 +57,25 @@ def test_past_max_disk_calls_go_on(tmp_path, upstream):
     assert 0 < kept < 10
     assert "NOT RECORDING" in errors
     assert f"{10 - kept} calls could not be recorded" in errors
+
+
+def test_beside_the_screen_the_proxy_has_its_own_process(tmp_path, upstream):
+    told, writer = [], LogWriter(tmp_path, max_bytes=1000)
+    proxy = Proxy(listen("127.0.0.1", 0), routes([upstream.url], {}, 0), writer)
+    url = proxy.url
+    with serving_apart(proxy, told.append):
+        assert [json.load(send(url)) for _ in range(3)] == [ANSWER] * 3
+        assert "NOT RECORDING" in until(lambda: told)[0]
+    assert "could not be recorded" in told[-1]
+    assert lines(writer.path)
+    with pytest.raises(ConnectionRefusedError):
+        send(url)
+
+
+def test_a_proxy_beside_the_screen_that_cannot_start_says_why(tmp_path):
+    proxy = Proxy(listen("127.0.0.1", 0), routes([], {}, 0), LogWriter(tmp_path), ca_file=tmp_path / "none.pem")
+    with pytest.raises(LogError, match=r"none\.pem"), serving_apart(proxy, print):
+        pass
 
 
 def test_a_port_that_is_taken(cachescope):
