@@ -2,7 +2,7 @@
 
 import json
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Protocol
@@ -22,7 +22,7 @@ from cachescope.logs import (
     transcript,
     unread,
 )
-from cachescope.logs.call import NULL, Call, Row, opening, row_of
+from cachescope.logs.call import NOT_A_CALL, NULL, Call, Row, opening, row_of
 from cachescope.logs.entries import PATIENCE, Entry, explain
 from cachescope.model.body import parse
 from cachescope.model.exchange import Bodies, Record, Skipped
@@ -56,6 +56,7 @@ class Journal(Protocol):
 _JOURNALS: tuple[Journal, ...] = (transcript, rollout)
 _FORMATS: tuple[Format, ...] = (bedrock, litellm, har, claude_tap, claude_trace, cassette, homemade)
 
+_NOT_JSON = "not a JSON object"
 _FIRST_CHANCES = 1000
 """A file with no record among so many entries is no log."""
 
@@ -64,80 +65,95 @@ class _UnknownError(ValueError):
     """The entry is in no format that is read here."""
 
 
+class _Reader:
+    """Tries the journal that is open, or else the native format, and looks further only when that fails."""
+
+    def __init__(self) -> None:
+        self.journal: JournalReader | None = None
+
+    def add(self, entry: Entry) -> Sequence[Record | Skipped]:
+        """Raises _UnknownError."""
+        try:
+            if self.journal is None:
+                return (native.exact(entry.data, entry.log.name, entry.number, entry.loader(native.bodies)),)
+            self.journal.add(entry)
+            return ()
+        except (ValueError, RecursionError):
+            data = entry.data.lstrip(b"\0").removeprefix(BOM_UTF8)  # a crash can leave zeros where a line was to be
+        if not data.strip():
+            return ()
+        entry = Entry(entry.log, entry.number, entry.offset + len(entry.data) - len(data), data)
+        data, row = _unwrapped(data)
+        try:
+            kind = next((kind for kind in _JOURNALS if kind.recognises(row)), None)
+            found = self._in_journal(entry, kind) if kind else _standing_alone(entry, data, row)
+        except msgspec.ValidationError as error:
+            return [entry.skipped(f"a field is not as its format describes it: {error}")]
+        except (OSError, ValueError, RecursionError) as error:
+            return [entry.skipped(explain(error))]
+        if found is None:
+            raise _UnknownError(unread.of_row(row))
+        return found
+
+    def rest(self) -> list[Record]:
+        return list(self.journal.records()) if self.journal else []
+
+    def _in_journal(self, entry: Entry, kind: Journal) -> list[Record]:
+        reader = self.journal if isinstance(self.journal, kind.Reader) else kind.Reader()
+        reader.add(entry)
+        finished, self.journal = [] if reader is self.journal else self.rest(), reader
+        return finished
+
+
 def read(entries: Iterable[Entry | Skipped]) -> Iterator[Record | Skipped]:
-    """The records of one file. Raises ValueError if it is no log at all."""
-    journal: JournalReader | None = None
-    doubts: list[Skipped] | None = []  # held back until the file proves to be a log
-    failures = 0
+    """The records of one file. Raises ValueError if it is no log at all, and passes on what `entries` raises."""
+    reader, is_log = _Reader(), False
+    doubts: list[Skipped] = []  # held back until something after them shows that this is still a log
     try:
         for entry in entries:
-            found: Iterable[Record | Skipped] = ()
             try:
                 if isinstance(entry, Skipped):
                     raise _UnknownError(entry.reason)
-                try:
-                    if journal:
-                        journal.add(entry)
-                    else:
-                        found = (native.exact(entry.data, entry.log.name, entry.number, entry.loader(native.bodies)),)
-                except (ValueError, RecursionError):
-                    found, journal = _other(entry, journal)
+                found = reader.add(entry)
             except _UnknownError as error:
-                skipped = entry if isinstance(entry, Skipped) else entry.skipped(str(error))
-                failures += 1
-                if doubts is None:
-                    yield skipped
-                else:
-                    doubts.append(skipped)
-                if failures >= (_FIRST_CHANCES if doubts else PATIENCE):
-                    yield from (
-                        () if doubts else [Skipped(skipped.source, None, f"given up after {failures:,} bad lines")]
-                    )
-                    break
+                doubts.append(entry if isinstance(entry, Skipped) else entry.skipped(str(error)))
+                if len(doubts) >= (PATIENCE if is_log else _FIRST_CHANCES):
+                    raise ValueError(_given_up(doubts) if is_log else _no_log(doubts)) from None
                 continue
             if doubts:
                 yield from doubts
-            doubts, failures = None, 0
+                doubts = []
+            is_log = True
             yield from found
-    except (OSError, ValueError):
-        yield from journal.records() if journal else ()
+    except (OSError, ValueError, RecursionError):
+        yield from reader.rest()
         raise
-    yield from journal.records() if journal else ()
-    if doubts is not None:
+    if not is_log:
         raise ValueError(_no_log(doubts))
+    yield from reader.rest()
+    yield from doubts
 
 
 def alone(entry: Entry) -> Record | Skipped:
-    """The first record of an entry that has to be read without the rest of its file."""
+    """The record in an entry that has to be read without the rest of its file."""
+    reader = _Reader()
     try:
-        return next(read([entry]), None) or entry.skipped("not a call to a model")
-    except ValueError as error:
+        found = reader.add(entry)
+    except _UnknownError as error:
         return entry.skipped(str(error))
+    if reader.journal:
+        return entry.skipped("a transcript or rollout can be opened, but not followed")
+    return found[0] if found else entry.skipped(NOT_A_CALL)
 
 
-def _other(entry: Entry, journal: JournalReader | None) -> tuple[list[Record | Skipped], JournalReader | None]:
-    """The records of an entry that is not like the one before, and the journal to try first on the next."""
-    data = entry.data.lstrip(b"\0").removeprefix(BOM_UTF8)  # a crash can leave zeros where a line was to be
-    if not data.strip():
-        return [], journal
-    entry = Entry(entry.log, entry.number, entry.offset + len(entry.data) - len(data), data)
-    data, row = _unwrapped(data)
-    try:
-        if kind := next((kind for kind in _JOURNALS if kind.recognises(row)), None):
-            reader = journal if isinstance(journal, kind.Reader) else kind.Reader()
-            reader.add(entry)
-            return [*journal.records()] if journal and journal is not reader else [], reader
-        if format := next((format for format in _FORMATS if format.recognises(row)), None):
-            path = entry.log.path
-            return [
-                call.record(entry.log.name, entry.number, entry.loader(partial(_bodies, format, path, index)))
-                for index, call in enumerate(format.calls(data, row, path))
-            ], journal
-    except msgspec.ValidationError as error:
-        return [entry.skipped(f"a field is not as its format describes it: {error}")], journal
-    except (OSError, ValueError, RecursionError) as error:
-        return [entry.skipped(explain(error))], journal
-    raise _UnknownError(unread.of_row(row))
+def _standing_alone(entry: Entry, data: bytes, row: Row) -> list[Record] | None:
+    kind, path = next((kind for kind in _FORMATS if kind.recognises(row)), None), entry.log.path
+    if kind is None:
+        return None
+    return [
+        call.record(entry.log.name, entry.number, entry.loader(partial(_bodies, kind, path, index)))
+        for index, call in enumerate(kind.calls(data, row, path))
+    ]
 
 
 def _unwrapped(data: bytes) -> tuple[bytes, Row]:
@@ -151,7 +167,7 @@ def _unwrapped(data: bytes) -> tuple[bytes, Row]:
             data = text.encode()
             row = row_of(data)
     except msgspec.ValidationError:
-        raise _UnknownError("not a JSON object") from None
+        raise _UnknownError(_NOT_JSON) from None
     except json.JSONDecodeError as error:
         raise _UnknownError(_broken(data, error)) from None
     except (ValueError, RecursionError) as error:
@@ -163,20 +179,24 @@ def _broken(data: bytes, error: json.JSONDecodeError) -> str:
     if data.lstrip().startswith(b"{'"):
         return "a Python dict, not JSON; write it with json.dumps"
     if opening(data) != b"{":
-        return "not JSON"
+        return _NOT_JSON
     if error.msg.startswith("Unterminated") or error.pos >= len(error.doc.rstrip()):
         return "the JSON is cut short"
     return f"the JSON is broken at column {error.colno}: {error.msg[:1].lower()}{error.msg[1:].removesuffix(' at')}"
 
 
-def _bodies(format: Format, path: Path, index: int, data: bytes) -> Bodies:
-    return list(format.calls(*_unwrapped(data), path))[index].bodies
+def _bodies(kind: Format, path: Path, index: int, data: bytes) -> Bodies:
+    return list(kind.calls(*_unwrapped(data), path))[index].bodies
+
+
+def _given_up(doubts: list[Skipped]) -> str:
+    return f"given up after {len(doubts):,} unreadable lines in a row, from line {doubts[0].line}"
 
 
 def _no_log(doubts: list[Skipped]) -> str:
     if not doubts:
         return "the file holds no records"
     first = doubts[0]
-    if first.reason in ("not JSON", "not a JSON object", unread.UNKNOWN):
+    if first.reason in (_NOT_JSON, unread.UNKNOWN):
         return unread.NOT_A_LOG
     return first.reason if len(doubts) == 1 else f"{first.reason} (first on line {first.line})"

@@ -1,14 +1,11 @@
 """Headers and URLs as an exchange keeps them: with no secrets, and with one copy of those that repeat."""
 
-import os
 import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import Any
 
-from platformdirs import user_config_path
-
-from cachescope.logs.secrets import REDACTED, SALT_VARIABLE, Scrubber, user_salt
+from cachescope.logs.secrets import REDACTED, Scrubber, stored_salt
 
 _CREDENTIAL_NAME = re.compile(r"key|token|auth|secret|password|credential|cookie|signature")
 _CREDENTIAL_VALUE = re.compile(r"(?i:bearer|basic) |sk-|AIza|eyJ|ya29\.")
@@ -19,7 +16,7 @@ Headers = dict[str, str]
 
 
 def of_request(headers: Headers, *, vetted: bool = True) -> Headers:
-    """In a log that the user wrote (`vetted`), what looks like a credential is hidden. In others, all that is unknown."""
+    """In the user's own log (`vetted`), what looks like a credential is hidden. In others, all that is unknown."""
     names = _kept(tuple(headers), False)
     return _shared(names, tuple(map(headers.__getitem__, names)), vetted)
 
@@ -61,8 +58,7 @@ def url(address: str) -> str:
 @cache
 def _salt() -> bytes:
     """The recorder's salt if there is one, so that a key looks the same in every log. Reading never creates it."""
-    known = os.environ.get(SALT_VARIABLE) or (user_config_path("cachescope") / "salt").exists()
-    return user_salt() if known else b"cachescope"
+    return stored_salt() or b"cachescope"
 
 
 def flatten(headers: Any) -> Headers:

@@ -64,7 +64,7 @@ def _call(row: Row) -> Call:
     if request is None and (response is None or b"sage" not in bytes(response)):
         raise ValueError("the request body is cut short, or is not JSON" if cut else "it has no request body")
     status = value_of(answer, *_STATUS) or value_of(row, *_STATUS, "response_status")
-    damage = "cut" if cut else value_of(row, "damage")
+    damage: Any = "cut" if cut else value_of(row, "damage")
     return Call(
         request=request,
         response=response,

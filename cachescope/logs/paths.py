@@ -19,7 +19,8 @@ def expand(paths: Paths) -> tuple[list[Path], list[Skipped]]:
     """Each file once, in the order named, and the names that led to none."""
     files: dict[str, Path] = {}
     skipped: list[Skipped] = []
-    for name in map(os.fspath, paths):
+    for path in paths:
+        name = os.fspath(path)
         found = [file for match in _matches(name) for file in _files(match, skipped)]
         if not found:
             reason = "the folder holds no files" if os.path.isdir(name) else "no file matches"  # noqa: PTH112

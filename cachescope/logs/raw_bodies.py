@@ -110,8 +110,8 @@ def _records(
         try:
             if finish:
                 finish(call)
-            files = (file and file.absolute() for file in kept)
-            yield call.record(str(source), 1, partial(_load, *files, None if kept[1] else call.response))
+            request, response = (file and file.absolute() for file in kept)
+            yield call.record(str(source), 1, partial(_load, request, response, None if response else call.response))
         except (OSError, ValueError) as error:
             yield Skipped(str(source), None, explain(error))
 

@@ -125,7 +125,7 @@ class Reader:
             }
             response = encode({"object": "response", "id": call.id, "model": call.model, "usage": usage})
             call.exchange.load = partial(Bodies, None, response)
-            if self._on_plan and call.exchange.url:
+            if self._on_plan and call.exchange.url == _API:
                 call.exchange.url = _PLAN
             yield Record(call.exchange, Bodies(None, response))
 
@@ -163,7 +163,7 @@ class Reader:
                 entry.log.name,
                 entry.number,
                 partial(Bodies, None),
-                _API if session.model_provider in (None, "openai") else "",
+                _API if session.model_provider in (None, "openai") else "/responses",
                 started_at=moment(self._asked) or ended,
                 ended_at=ended,
                 tags={"project": str(session.cwd)} if session.cwd else {},

@@ -115,7 +115,8 @@ def opened(path: Path, spool: Spool, advance: Callable[[int], None]) -> Iterator
     with ExitStack() as stack:
         file = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))
         counted = _Counted(file, advance)
-        stream = io.BufferedReader(counted, _CHUNK)
+        stream: io.BufferedReader = io.BufferedReader(counted, _CHUNK)
+        read: Callable[[int], bytes]
         magic = stream.peek()[:4]
         if magic.startswith(_GZIP):
             read = _Unpacker(gzip.GzipFile(fileobj=stream).read1, counted, _GZIP_RATIO).read

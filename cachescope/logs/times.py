@@ -1,16 +1,11 @@
 """Times, however a logger wrote them."""
 
-from contextlib import suppress
 from datetime import UTC, datetime
 
 from cachescope.model.display import clip
 
 _LATEST = 1e11
 """In seconds this is the year 5138, and in milliseconds 1973."""
-
-
-def seconds(time: datetime) -> float:
-    return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
 
 
 def moment(value: object) -> float | None:
@@ -20,21 +15,35 @@ def moment(value: object) -> float | None:
     """
     if value is None or value == "":
         return None
-    with suppress(ValueError, OverflowError):
-        number = _from_text(value.strip()) if isinstance(value, str) else value
-        if isinstance(number, int | float) and not isinstance(number, bool) and 0 <= number < _LATEST * 1e9:
-            return next(number / unit for unit in (1, 10**3, 10**6, 10**9) if number / unit <= _LATEST)
+    try:
+        if isinstance(value, str):
+            return _from_text(value.strip())
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return _from_count(value)
+    except (ValueError, OverflowError):
+        pass
     raise ValueError(f"the time {clip(repr(value), 40)} is neither ISO 8601 (2027-01-02T14:30:00Z) nor epoch time")
 
 
 def _from_text(text: str) -> float:
-    if text.replace(".", "", 1).isdigit():
-        return float(text)
-    if text[:3].isalpha() and text[3:4] == ",":
+    if text[4:5] == "-":
+        return _seconds(datetime.fromisoformat(text.upper().removesuffix(" UTC")))
+    if text[3:4] == ",":
         from email.utils import parsedate_to_datetime  # slow to import, and only cassettes need it
 
-        return seconds(parsedate_to_datetime(text))
-    return seconds(datetime.fromisoformat(text.upper().removesuffix(" UTC")))
+        return _seconds(parsedate_to_datetime(text))
+    return _seconds(datetime.fromisoformat(text)) if "T" in text else _from_count(float(text))
+
+
+def _from_count(count: float) -> float:
+    for unit in (1, 10**3, 10**6, 10**9):
+        if 0 <= count / unit <= _LATEST:
+            return count / unit
+    raise ValueError
+
+
+def _seconds(time: datetime) -> float:
+    return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
 
 
 def shifted(time: float | None, milliseconds: float | None) -> float | None:

@@ -1,11 +1,12 @@
 """Claude Code's transcripts, which keep each call's usage and none of its request."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from datetime import datetime
 from functools import partial
+from typing import Annotated
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 
 from cachescope.logs.call import NULL, Row
 from cachescope.logs.entries import Entry
@@ -13,9 +14,17 @@ from cachescope.logs.times import moment
 from cachescope.model.body import decode, encode
 from cachescope.model.exchange import Bodies, Exchange, Record
 
-_URLS = {"msg_bdrk": "https://bedrock-runtime.amazonaws.com", "msg_vrtx": "https://aiplatform.googleapis.com"}
+# A message's id says which cloud served it. With no host, the model's name decides.
+_URLS = {
+    "msg_bdrk": "https://bedrock-runtime.amazonaws.com/invoke",
+    "msg_vrtx": "https://aiplatform.googleapis.com/v1/messages",
+}
 _TOOL_NOTES = ("deferred_tools_delta", "mcp_instructions_delta")
 _NOTHING: dict[str, str] = {}
+_UNREAD = partial(Bodies, None)
+
+
+_Time = Annotated[datetime, Meta(tz=True)] | Annotated[float, Meta(ge=0, le=1e20)] | None
 
 
 class _Message(Struct, gc=False):
@@ -40,7 +49,7 @@ class _Row(Struct, gc=False, rename="camel"):
     session_id: str | None = None
     agent_id: str | None = None
     is_sidechain: bool | None = None
-    timestamp: str | float | None = None
+    timestamp: _Time = None
     version: str | None = None
     cwd: str | None = None
     message: _Message | str | None = None
@@ -53,7 +62,7 @@ class _Chain(Struct):
     """The main thread or one subagent, and what has happened in it since its last call."""
 
     name: str
-    asked_at: str | float | None = None
+    asked_at: _Time = None
     clues: dict[str, str] = {}
 
 
@@ -68,7 +77,7 @@ class Reader:
     """A call is written as one row for each block of its answer. They need not be adjacent, and the last one counts."""
 
     def __init__(self) -> None:
-        self._calls: dict[str, tuple[Exchange, bytes, str | float | None]] = {}
+        self._calls: dict[str, tuple[Exchange, bytes, _Time]] = {}
         self._chains: dict[tuple[str | None, str | None], _Chain] = {}
         self._roots: dict[str | None, str] = {}
         self._shared: dict[tuple[str, str | None], dict[str, str]] = {}
@@ -84,7 +93,7 @@ class Reader:
                 chain.clues["compacted"] = "yes"
             elif row.attachment and row.attachment.type in _TOOL_NOTES:
                 chain.clues["tools"] = row.attachment.type
-        elif isinstance(message, _Message) and message.usage != NULL and message.model != "<synthetic>":
+        elif isinstance(message, _Message) and message.usage is not NULL and message.model != "<synthetic>":
             name = message.id or row.uuid or str(entry.number)
             known = self._calls.get(name)
             exchange = known[0] if known else self._exchange(entry, row, message, chain)
@@ -92,9 +101,7 @@ class Reader:
 
     def records(self) -> Iterator[Record]:
         for exchange, response, written in self._calls.values():
-            exchange.load = partial(Bodies, None, response)
-            with suppress(ValueError):
-                exchange.ended_at = moment(written)
+            exchange.load, exchange.ended_at = partial(Bodies, None, response), _seconds(written)
             yield Record(exchange, Bodies(None, response))
 
     def _chain(self, row: _Row, entry: Entry) -> _Chain:
@@ -109,13 +116,13 @@ class Reader:
 
     def _exchange(self, entry: Entry, row: _Row, message: _Message, chain: _Chain) -> Exchange:
         # No row says when a call was sent. The row before its answer is written just ahead of that.
-        answered, asked = moment(row.timestamp), moment(chain.asked_at)
+        answered, asked = _seconds(row.timestamp), _seconds(chain.asked_at)
         version = self._one("version", row.version)
         exchange = Exchange(
             entry.log.name,
             entry.number,
-            _unread,
-            _URLS.get((message.id or "")[:8], ""),
+            _UNREAD,
+            _URLS.get((message.id or "")[:8], "/v1/messages"),
             headers=_NOTHING,
             response_headers=_NOTHING,
             started_at=min(asked, answered) if asked and answered else answered,
@@ -130,4 +137,5 @@ class Reader:
         return self._shared.setdefault((name, value), {name: value} if value else {})
 
 
-_unread = partial(Bodies, None)
+def _seconds(time: _Time) -> float | None:
+    return time.timestamp() if isinstance(time, datetime) else moment(time)

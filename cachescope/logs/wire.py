@@ -3,7 +3,7 @@
 import zlib
 from contextlib import suppress
 
-import brotli
+import brotli  # type: ignore[import-untyped]
 import zstandard
 
 from cachescope.logs import bedrock, eventstream
