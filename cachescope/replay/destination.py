@@ -70,6 +70,10 @@ class Destination:
     chosen_by: str | None
     """The option or variable that named the base URL. None for the provider's own."""
 
+    def __str__(self) -> str:
+        """A URL from the environment may be a surprise, so it says where it came from."""
+        return self.url + f" (from {self.chosen_by})" * (self.chosen_by == self.endpoint.provider.url_variable)
+
     @property
     def url(self) -> str:
         return self.base_url + self.endpoint.path

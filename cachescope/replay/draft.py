@@ -38,7 +38,10 @@ class Request:
         return body
 
     def with_body(self, body: Json) -> "Request":
-        return replace(self, data=encode(body))
+        try:
+            return replace(self, data=encode(body))
+        except UnicodeError as error:
+            raise ReplayError("That text is not valid Unicode.") from error
 
     @cached_property
     def digest(self) -> Digest:

@@ -46,6 +46,8 @@ def send(
                 if limit is not None and spent + (shipment.usd or 0) > limit:
                     raise ReplayError(f"Stopped at {usd(spent)}, since another run could go over {usd(limit)}.")
                 runs.append(_run(bench, _Sender(shipment, order.target.timeout, tell), stop or Event()))
+                if runs[-1].error:
+                    raise ReplayError(f"{order.hosts} broke off its answer: {clip(runs[-1].error, 300)}.")
                 spent += (runs[-1].baseline.cost_usd or 0) + (runs[-1].request.cost_usd or 0)
         finally:
             if runs:
@@ -85,7 +87,7 @@ class _Sender:
             if gap is None:
                 answered = await self._call(one, baseline, first)
                 vendor = baseline.digest.route.vendor
-                await asyncio.sleep(0 if answered.simulated or first.chosen_by else _SETTLE.get(vendor or "", 0))
+                await asyncio.sleep(0 if answered.simulated else _SETTLE.get(vendor or "", 0))
                 self._tell(f"Sending the request to {second.host}")
                 await self._call(other, request, second)
                 return

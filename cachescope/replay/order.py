@@ -54,10 +54,7 @@ class Order:
         calls, tokens = 2 * self.repeats * len(self.shipments), self.repeats * sum(s.tokens for s in self.shipments)
         requests = [request for shipment in self.shipments for request in shipment.wire.pair]
         cap = max(output_cap(request)[1] for request in requests)
-        terms = [
-            ("To", place.url + (f" (from {place.chosen_by})" if place.chosen_by else ""))
-            for place in self._destinations
-        ]
+        terms = [("To", str(place)) for place in self._destinations]
         terms += [
             ("Key", p.key_variable if p.key() else f"none: {p.key_variable} is not set") for p in self._destinations
         ]

@@ -14,6 +14,7 @@ from cachescope.engine.config import Config
 from cachescope.engine.timeline import analyze_records, nothing_read
 from cachescope.logs import native, writer
 from cachescope.model.body import encode
+from cachescope.model.usage import NOISE
 from cachescope.replay.draft import SIDES, Draft, ReplayError
 from cachescope.sandbox.provider import Sandbox
 
@@ -41,7 +42,11 @@ class Run:
 
     @property
     def result(self) -> Result:
-        return "failed" if self.baseline.failed else result_of(self.request)
+        return "failed" if self.error else result_of(self.request)
+
+    @property
+    def error(self) -> str | None:
+        return self.baseline.digest.outcome.error or self.request.digest.outcome.error
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +85,7 @@ class Trial:
 
     @property
     def error(self) -> str | None:
-        return self.shown.baseline.digest.outcome.error or self.request.digest.outcome.error
+        return self.shown.error
 
     @property
     def label(self) -> str:
@@ -93,7 +98,8 @@ def result_of(request: Verdict) -> Result:
         return "failed"
     if usage is None or not usage.cache_known:
         return "unknown"
-    return "hit" if usage.cache_read and not request.faults else "miss"
+    # A server reads the first few tokens of its chat template from any earlier call.
+    return "hit" if usage.cache_read > NOISE and not request.faults else "miss"
 
 
 def input_cost(verdict: Verdict) -> float | None:

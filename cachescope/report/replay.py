@@ -47,12 +47,12 @@ class Row:
     def outcome(self, colours: Palette) -> Text:
         trial = self.trial
         result = trial.result if trial else result_of(self.request)
-        count = f" {trial.hits}/{len(trial.runs)}" if trial and len(trial.runs) > 1 else ""
+        results = [run.result for run in trial.runs] if trial else []
+        count = f" {results.count(result)}/{len(results)}" if len(results) > 1 else ""
         standing = trial.standing if trial else "simulated" if self.request.exchange.simulated else "logged"
         colour = {"hit": colours.read, "unknown": colours.muted}.get(result, colours.divergent)
-        word = "hit" if count and result == "miss" else result  # as in "hit 0/5"
         emphasis = "bold" if standing == "confirmed" else colours.muted
-        return Text.assemble((f"{_SIGNS[result]} {word}{count} ", f"bold {colour}"), (standing, emphasis))
+        return Text.assemble((f"{_SIGNS[result]} {result}{count} ", f"bold {colour}"), (standing, emphasis))
 
 
 def counts(verdict: Verdict | None, colours: Palette) -> list[Text]:

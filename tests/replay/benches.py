@@ -53,6 +53,9 @@ class Upstream(ThreadingHTTPServer):
         reply = self.sandbox.call(path, data, headers)
         return reply.status, {}, "".join(reply.events) if reply.events else json.dumps(reply.body)
 
+    def hang(self, *_):
+        self.closing.wait()
+
     @property
     def bodies(self):
         return [json.loads(data) for _, _, data in self.received]

@@ -3,8 +3,10 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -56,6 +58,18 @@ def test_nothing_is_sent_unconfirmed_or_over_budget(cachescope, log, upstream):
     assert "needs --yes and --max-cost" in unconfirmed.stderr and "over --max-cost" in dear.stderr
     assert f"{upstream.url}/v1/messages" in unconfirmed.stderr and "about $0." in unconfirmed.stderr
     assert (unconfirmed.returncode, dear.returncode, upstream.received) == (2, 2, [])
+
+
+def test_ctrl_c_is_quiet_and_keeps_what_was_paid_for(log, upstream, tmp_path):
+    waiting, answer = threading.Event(), upstream.answer
+    upstream.answer = lambda *call: answer(*call) if len(upstream.received) < 3 else waiting.set() or upstream.hang()
+    live = ["--live", "--base-url", upstream.url, "--yes", "--max-cost", "1", "--save", tmp_path / "trials.jsonl"]
+    with subprocess.Popen([sys.executable, "-m", "cachescope", "replay", log, *live], stderr=subprocess.PIPE) as run:
+        assert waiting.wait(60)
+        run.send_signal(signal.SIGINT)
+        told = run.communicate(timeout=60)[1]
+    assert run.returncode == 130 and b"Traceback" not in told
+    assert len((tmp_path / "trials.jsonl").read_bytes().splitlines()) == 3
 
 
 def test_a_url_in_a_log_gets_no_request(cachescope, tmp_path, upstream, monkeypatch):

@@ -167,13 +167,31 @@ def test_a_time_out_a_cancel_and_a_dropped_connection(upstream):
     upstream.answer = lambda *_: None
     with pytest.raises(ReplayError, match=r"connection to [\d.:]+ failed"):
         go(bench, upstream.url)
-    upstream.answer = lambda *_: upstream.closing.wait() and None
+    upstream.answer = upstream.hang
     with pytest.raises(ReplayError, match="did not answer within 50 ms"):
         go(bench, upstream.url, timeout=0.05)
-    upstream.answer = lambda *_: stop.set() or (upstream.closing.wait() and None)
+    upstream.answer = lambda *_: stop.set() or upstream.hang()
     with pytest.raises(ReplayError, match="Cancelled"):
         go(bench, upstream.url, stop=stop)
     assert not bench.trials
+
+
+def test_an_error_inside_a_stream_stops_the_repeats(upstream):
+    upstream.answer = lambda *_: (
+        200,
+        {},
+        'event: error\ndata: {"type": "error", "error": {"message": "Overloaded"}}\n\n',
+    )
+    with pytest.raises(ReplayError, match="broke off its answer: Overloaded"):
+        go(bench_of(clock_traffic().lines), upstream.url, repeats=3)
+    assert len(upstream.received) == 2
+
+
+def test_the_sdks_own_variable_moves_the_host_and_is_named(upstream, keys, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", upstream.url)
+    bench = bench_of(clock_traffic().lines)
+    terms = dict(make_order(bench, [bench.draft], Target()).terms())
+    assert terms["To"] == f"{upstream.url}/v1/messages (from ANTHROPIC_BASE_URL)"
 
 
 def test_a_server_with_no_cache_counts_confirms_nothing(upstream):

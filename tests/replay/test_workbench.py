@@ -99,6 +99,14 @@ async def test_an_edit_is_predicted_as_it_is_typed_and_can_be_undone(workbench):
         await person.press("R", sees="None yet")
 
 
+async def test_a_huge_block_is_edited_through_a_window(workbench):
+    async with workbench(text="word " * 50_000, edit=True) as person:
+        await person.sees("characters 1 to 4,018 of 2", "miss predicted   read")
+        await person.press("delete", "0", "ctrl+s", sees="predicts a hit")
+        baseline, request = (side.body()["system"] for side in person.workbench.bench.draft.pair)
+        assert baseline == request
+
+
 async def test_broken_json_stays_in_the_editor(workbench):
     async with workbench(edit=True, block=(1, 0)) as person:
         await person.sees("tools[0] in the request", "miss predicted   read")
@@ -133,7 +141,7 @@ async def test_a_failure_or_a_cancel_loses_no_edit(workbench, upstream):
         await person.answer("u", "Base URL", upstream.url, "y send")
         await person.press("y", sees=("answered 429: [/slow] down", "your edits are kept"))
         asked = threading.Event()
-        upstream.answer = lambda *_: asked.set() or (upstream.closing.wait() and None)
+        upstream.answer = lambda *_: asked.set() or upstream.hang()
         await person.press("l", sees="y send")
         await person.press("y", sees="esc cancels")
         await asyncio.to_thread(asked.wait, 60)

@@ -14,9 +14,11 @@ from cachescope.replay import edits
 from cachescope.replay.bench import Bench, write_new
 from cachescope.replay.draft import SIDES, Draft, ReplayError, Side
 from cachescope.replay.export import script
+from cachescope.tui.compare import Compare
+from cachescope.tui.workbench.block import BlockEdit, Spot
 from cachescope.tui.workbench.confirm import Choices
 from cachescope.tui.workbench.dialogs import Question, when_given
-from cachescope.tui.workbench.editor import BlockEdit, BlockEditor
+from cachescope.tui.workbench.editor import BlockEditor
 
 Blocks = dict[Side, int]
 Answer = Callable[[Bench, str, Sequence[Side]], object]
@@ -26,7 +28,7 @@ class Editing(Screen[None]):
     def __init__(self, choices: Choices) -> None:
         super().__init__()
         self.bench: Bench | None = None
-        self.choices = choices
+        self.choices, self.compare = choices, Compare()
         self._edited: Draft | None = None
         """The last draft that took typing, until it is saved or exported."""
         self._saved_trials = 0
@@ -35,18 +37,34 @@ class Editing(Screen[None]):
         """Runs a job in a thread. It may return words to show, or something to call back on the screen."""
         raise NotImplementedError
 
-    def cursor(self, draft: Draft, block: tuple[int, int] | None = None) -> tuple[Side, int]:
-        """The block that an edit is for. Raises ReplayError."""
+    def show_draft(self) -> None:
         raise NotImplementedError
+
+    def _spot(self) -> Spot | None:
+        """Where the cursor is, if the panes show the draft."""
+        shown, prompts, block = self.compare.shown, self.compare.prompts, self.compare.block
+        if not (self.bench and shown and prompts.painter and block):
+            return None
+        verdict, side = shown.verdicts[-1 if block[0] else 0], SIDES[block[0]]
+        keys = verdict.digest.prompt.keys
+        if keys != self.bench.draft.side(side).prompt.keys:
+            self.notify("Edits apply to the draft, which the panes show now. Pick the block there.")
+            self.show_draft()
+            return None
+        return Spot(side, block[1], prompts.painter.sheet.mark(prompts.cursor).offset, keys)
 
     def unsaved(self) -> object:
         """Work that leaving would lose, and that a key press could not bring back."""
         paid = [trial for trial in (self.bench.trials if self.bench else [])[self._saved_trials :] if trial.host]
         return (self._edited, len(paid)) if self._edited or paid else None
 
-    def action_edit(self, block: tuple[int, int] | None = None) -> None:
+    def action_edit(self) -> None:
+        if spot := self._spot():
+            self.edit_at(spot)
+
+    def edit_at(self, spot: Spot) -> None:
         def prepare(bench: Bench) -> object:
-            edit = BlockEdit.of(bench, *self.cursor(bench.draft, block))
+            edit = BlockEdit.of(bench, spot)
             return lambda: self.app.push_screen(BlockEditor(edit), when_given(apply))
 
         def apply(draft: Draft) -> None:
@@ -62,12 +80,9 @@ class Editing(Screen[None]):
         self._at_cursor(edits.move_marker, both)
 
     def _at_cursor(self, change: Callable[[Draft, Blocks], Draft], both: bool) -> None:
-        def job(bench: Bench) -> object:
-            side, index = self.cursor(bench.draft)
-            draft = change(bench.draft, edits.twins(bench.draft, side, index) if both else {side: index})
-            return lambda: self.do(lambda bench: bench.apply(draft), (SIDES.index(side), index))
-
-        self.do(job)
+        if spot := self._spot():
+            at = SIDES.index(spot.side), spot.index
+            self.do(lambda bench: bench.apply(change(bench.draft, spot.blocks(bench.draft, both))), at)
 
     def action_ttl(self) -> None:
         def next_ttl(bench: Bench) -> None:

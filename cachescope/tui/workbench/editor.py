@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import subprocess
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,21 +12,21 @@ from typing import ClassVar
 
 from textual.app import ComposeResult, SuspendNotSupported
 from textual.binding import Binding, BindingType
-from textual.widgets import Static, TextArea
+from textual.containers import Vertical
+from textual.content import Content
+from textual.widgets import TextArea
 
 from cachescope.model.display import visible
-from cachescope.model.exchange import LogError
-from cachescope.replay import edits
-from cachescope.replay.bench import Bench
-from cachescope.replay.draft import Draft, Side
+from cachescope.replay.draft import Draft
 from cachescope.replay.trial import Trial
 from cachescope.tui.background import Background
 from cachescope.tui.drawn import Drawn
+from cachescope.tui.workbench.block import BlockEdit
 from cachescope.tui.workbench.dialogs import Dialog
 from cachescope.tui.workbench.views import forecast
 
-_LONGEST_LINE = 20_000
-"""Beyond this, a text area takes a noticeable time over each key."""
+_LARGEST, _WINDOW = 60_000, 8_000
+"""A text area is slow with more characters than these, in all or on one line. It then gets a window on the block."""
 _ESCAPE = re.compile(r"‹U\+(0*[0-9A-F]{1,5}|10[0-9A-F]{4})›")
 
 
@@ -43,34 +42,6 @@ def unescaped(text: str) -> str:
     return text.encode(errors="replace").decode()  # a surrogate is no character
 
 
-@dataclass(frozen=True)
-class BlockEdit:
-    bench: Bench
-    draft: Draft
-    side: Side
-    blocks: dict[Side, int]
-    """The block, and its twin in the other request if it has one."""
-    text: str
-    lead: str
-    """The text ahead of the first difference."""
-
-    @classmethod
-    def of(cls, bench: Bench, side: Side, index: int) -> "BlockEdit":
-        draft, found = bench.draft, bench.state.prediction.request.divergence
-        text = edits.block_source(draft.side(side), index)
-        differs = found and found.index == index and text == draft.side(side).parts[index].text
-        lead = text[: found.offset] if found and differs else ""
-        return cls(bench, draft, side, edits.twins(draft, side, index), text, lead)
-
-    def outcome(self, text: str, both: bool) -> Trial | str:
-        """The prediction for a new text, or why there is none."""
-        blocks = self.blocks if both else {self.side: self.blocks[self.side]}
-        try:
-            return self.bench.predict(edits.edit_block(self.draft, blocks, text))
-        except LogError as error:
-            return str(error)
-
-
 class BlockEditor(Dialog[Draft]):
     """It predicts as you type. Text that cannot be saved stays here to be mended."""
 
@@ -78,7 +49,6 @@ class BlockEditor(Dialog[Draft]):
     BlockEditor > Vertical { width: 140; height: 90%; }
     BlockEditor.-short > Vertical { height: 100%; }
     BlockEditor TextArea, BlockEditor TextArea:focus { height: 1fr; border: none; padding: 0; background: $surface; }
-    BlockEditor #too-long { height: 1fr; content-align: center middle; color: $muted; }
     BlockEditor Drawn { height: 2; border-top: solid $faint; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -91,30 +61,30 @@ class BlockEditor(Dialog[Draft]):
         super().__init__()
         self._edit, self._text = edit, edit.text
         self._area, self._forecast = TextArea(highlight_cursor_line=False), Drawn()
-        self._too_long = Static("This block has a very long line. ctrl+o opens it in your editor.", id="too-long")
+        self._window = slice(0)
         self._predicting = Background(self, self._predicted)
 
     def compose(self) -> ComposeResult:
-        edit = self._edit
-        hints = [("ctrl+s", f"save in the {edit.side}"), ("ctrl+t", "in both"), ("ctrl+o", "$EDITOR")]
-        title = f"{edit.draft.side(edit.side).prompt.path(edit.blocks[edit.side])} in the {edit.side}"
-        yield self.box(
-            title, hints if len(edit.blocks) == 2 else hints[::2], self._area, self._too_long, self._forecast
-        )
+        side = self._edit.spot.side
+        hints = [("ctrl+s", f"save in the {side}"), ("ctrl+t", "in both"), ("ctrl+o", "$EDITOR")]
+        hints = hints if self._edit.has_twin else hints[::2]
+        yield self.box(f"{self._edit.path} in the {side}", hints, self._area, self._forecast)
 
     def on_mount(self) -> None:
         self._show()
-        lead = escaped(self._edit.lead)
-        self.call_after_refresh(self._area.move_cursor, (lead.count("\n"), len(lead.rpartition("\n")[2])), center=True)
 
     def _show(self) -> None:
-        fits = max(map(len, self._text.split("\n"))) <= _LONGEST_LINE
-        self._area.display, self._too_long.display = fits, not fits
-        self._area.load_text(escaped(self._text) if fits else "")
-        self.set_focus(self._area if fits else None)
+        text, offset = self._text, min(self._edit.offset, len(self._text))
+        fits = len(text) <= _LARGEST and max(map(len, text.split("\n"))) <= _WINDOW
+        start, stop = (0, len(text)) if fits else (max(offset - _WINDOW // 2, 0), min(offset + _WINDOW // 2, len(text)))
+        self._window, lead = slice(start, stop), escaped(text[start:offset])
+        part = f"characters {start + 1:,} to {stop:,} of {len(text):,}; $EDITOR gets them all"
+        self.query_one(Vertical).border_subtitle = "" if fits else Content(part)
+        self._area.load_text(escaped(text[self._window]))
+        self.call_after_refresh(self._area.move_cursor, (lead.count("\n"), len(lead.rpartition("\n")[2])), center=True)
 
     def _current(self) -> str:
-        return unescaped(self._area.text) if self._area.display else self._text
+        return self._text[: self._window.start] + unescaped(self._area.text) + self._text[self._window.stop :]
 
     def on_text_area_changed(self) -> None:
         self._predicting.run(partial(self._edit.outcome, self._current(), False))
@@ -131,10 +101,7 @@ class BlockEditor(Dialog[Draft]):
             self.action_answer(outcome.draft)
 
     def action_hand_over(self) -> None:
-        command = os.environ.get("VISUAL") or os.environ.get("EDITOR")
-        if not command:
-            self.notify("Set $EDITOR to use your own editor.", severity="warning")
-            return
+        command = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("vi" if os.name == "posix" else "notepad")
         try:
             with self.app.suspend():
                 outcome = edited_in(command, self._current())

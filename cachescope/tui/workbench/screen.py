@@ -17,19 +17,18 @@ from cachescope.model.display import visible
 from cachescope.model.exchange import LogError
 from cachescope.replay.bench import Bench
 from cachescope.replay.destination import Target
-from cachescope.replay.draft import SIDES, Draft, ReplayError, Side
 from cachescope.replay.live import send
 from cachescope.replay.order import Order
 from cachescope.report.diff.explain import Explanation
 from cachescope.report.palette import Palette
 from cachescope.report.replay import Row
 from cachescope.tui.ask import Ask
-from cachescope.tui.compare import Compare
 from cachescope.tui.drawn import Drawn
 from cachescope.tui.hints import KeyHints
 from cachescope.tui.rows import Rows
 from cachescope.tui.table import Table
 from cachescope.tui.workbench import views
+from cachescope.tui.workbench.block import Spot
 from cachescope.tui.workbench.confirm import Choices, Confirmation
 from cachescope.tui.workbench.dialogs import when_given
 from cachescope.tui.workbench.editing import Editing
@@ -89,7 +88,6 @@ class WorkbenchScreen(Editing):
         self._open = (lambda: bench) if bench else partial(Bench, verdict, config)
         self._opens_editor, self._first_block = edit, block
         self.trials: Table[Row] = Table(id="trials")
-        self.compare = Compare()
         self._pinned: Row | None = None
         self._stop: Event | None = None
         """Set while a live trial runs."""
@@ -98,7 +96,7 @@ class WorkbenchScreen(Editing):
         self._warned_at: object = None
 
     def compose(self) -> ComposeResult:
-        yield Drawn(lambda *to: views.masthead(self.bench, self._doing, self.choices.live, *to), id="masthead")
+        yield Drawn(lambda *to: views.masthead(self.bench, self.trials.current, self._doing, *to), id="masthead")
         with Horizontal(id="top"):
             yield self.trials
             yield VerticalScroll(Drawn(self._draw_changes), id="changes")
@@ -128,7 +126,7 @@ class WorkbenchScreen(Editing):
                 return
             self.show_bench(self._first_block)
         if self._opens_editor:
-            self.action_edit(self._first_block)
+            self.edit_at(Spot.first(self.bench, self._first_block))
 
     def do(self, job: Callable[[Bench], object], at: tuple[int, int] | None = None) -> None:
         async def in_turn() -> None:
@@ -197,22 +195,7 @@ class WorkbenchScreen(Editing):
             self._problem = ""
             self._show_row()
 
-    def cursor(self, draft: Draft, block: tuple[int, int] | None = None) -> tuple[Side, int]:
-        shown = self.compare.shown
-        if block is None and shown and (block := self.compare.block):
-            verdict = shown.right if block[0] else shown.left
-            if not verdict or verdict.digest.prompt.keys != draft.side(SIDES[block[0]]).prompt.keys:
-                self.app.call_from_thread(self._show_draft)
-                raise ReplayError("Edits apply to the draft, which the panes show now. Pick the block there.")
-        assert self.bench
-        found = self.bench.state.prediction.request.divergence
-        side, index = block or (1, found.index if found else len(draft.request.prompt.blocks))
-        blocks = len(draft.side(SIDES[side]).prompt.blocks)
-        if not blocks:
-            raise ReplayError("The request has no prompt left. u undoes the last edit.")
-        return SIDES[side], min(index, blocks - 1)
-
-    def _show_draft(self) -> None:
+    def show_draft(self) -> None:
         assert self.bench
         self._pinned, listed = None, views.rows(self.bench)
         if listed[-1].trial and listed[-1].trial.host:  # what was sent live has a nonce in it
@@ -252,10 +235,8 @@ class WorkbenchScreen(Editing):
         async def sending(bench: Bench, stop: Event) -> None:
             problem = ""
             try:
-                loop = asyncio.get_running_loop()
-                await asyncio.to_thread(
-                    send, bench, order, stop=stop, tell=partial(loop.call_soon_threadsafe, self._tell)
-                )
+                later = asyncio.get_running_loop().call_soon_threadsafe
+                await asyncio.to_thread(send, bench, order, stop=stop, tell=lambda doing: later(self._tell, doing))
                 self.choices.with_logged = False
             except LogError as error:
                 problem = str(error)

@@ -51,14 +51,15 @@ def columns(pinned: Row | None) -> list[Column[Row]]:
     ]
 
 
-def masthead(bench: Bench | None, doing: str, live: bool, width: int, palette: Palette) -> list[Text]:
-    name = Text.assemble(("cachescope", f"bold {palette.accent}"), "  ", ("Workbench", "bold"))
-    if bench:
-        name.append(f"  {title(bench.verdict)}")
+def masthead(bench: Bench | None, row: Row | None, doing: str, width: int, palette: Palette) -> list[Text]:
+    """It says where the figures on the screen come from."""
     if doing:
-        return [spread(Text.assemble((f"● {visible(doing)}", f"bold {palette.written}")), Text("esc cancels"), width)]
-    target = "live trials" if live else "sandbox: simulated, offline and free" if width > 110 else "sandbox"
-    return [spread(name, Text(target, palette.written if live else palette.muted), width)]
+        return [spread(Text(f"● {visible(doing)}", f"bold {palette.written}"), Text("esc cancels"), width)]
+    name = Text.assemble(("cachescope", f"bold {palette.accent}"), "  ", ("Workbench", "bold"))
+    if not (bench and row):
+        return [name]
+    source = "simulated" if row.request.exchange.simulated else f"live: {row.trial.host}" if row.trial else "logged"
+    return [spread(name.append(f"  {title(bench.verdict)}"), Text(visible(source), palette.written), width)]
 
 
 def explanation(bench: Bench, row: Row) -> Explanation:
@@ -73,7 +74,7 @@ def explanation(bench: Bench, row: Row) -> Explanation:
     if hit and trial.draft.steps and was is not None and now is not None:
         said.loss = f"{usd(was)} → {usd(now)} a call"
     if trial.error:
-        said.headline, said.facts = "The provider would reject this", [("Why", trial.error)]
+        said.headline, said.facts = headline.partition(":")[0], [("Why", trial.error)]
     elif fault:
         said.facts = [("Why", f"{why.rstrip('.')}: {fault.detail}"), ("Fix", fault.fix)]
     elif trial.draft.steps:
