@@ -1,8 +1,9 @@
 """The real SDKs through the proxy, with every byte kept on both sides of it."""
 
 import json
+import socket
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import anthropic
 import openai
@@ -13,7 +14,7 @@ import websockets.sync.server
 from google import genai
 
 from cachescope import analyze
-from tests.capture.rig import Tap, until
+from tests.capture.rig import PATIENCE, Tap, until
 
 KEY = "sk-planted-0123456789abcdef"
 TEXT = "Grüße, 日本語 and \U0001f600. " * 400
@@ -116,6 +117,32 @@ def test_lanes_interleave_and_an_unfinished_turn_is_kept(start):
         assert turn["request"]["body"]["input"] == text
         assert turn["response"]["body"].count(f'"resp_{text}"') == turn["response"]["body"].count("data:") == events
     assert turns[2]["note"] == "the WebSocket closed first"
+
+
+@pytest.mark.parametrize("dropped_by", ["client", "upstream"])
+def test_a_websocket_that_is_dropped_ends_on_the_other_side_too(start, dropped_by):
+    ended = threading.Event()
+
+    def finish(connection, side):
+        if side == dropped_by:
+            connection.socket.shutdown(socket.SHUT_RDWR)
+        else:
+            with suppress(websockets.ConnectionClosed):
+                connection.recv(timeout=PATIENCE)
+            ended.set()
+
+    def answer(connection):
+        connection.send(event("created", json.loads(connection.recv())))
+        finish(connection, "upstream")
+
+    with socket_server(answer) as url:
+        proxy = start(url)
+        with websockets.sync.client.connect(proxy.url.replace("http", "ws") + "/v1/responses") as connection:
+            connection.send(json.dumps({"type": "response.create", "input": "a"}))
+            connection.recv()
+            finish(connection, "client")
+        assert "response.created" in proxy.logged()[0]["response"]["body"]
+        assert ended.wait(PATIENCE)
 
 
 def test_any_websocket_passes_whole(start):
