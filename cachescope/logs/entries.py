@@ -9,7 +9,7 @@ from functools import partial
 from msgspec import Struct
 
 from cachescope.logs.scanner import Scanner, TornError
-from cachescope.logs.storage import MAX_RECORD, TOO_LARGE, Log
+from cachescope.logs.storage import MAX_RECORD, MAX_VALUES, TOO_LARGE, Log, too_large
 from cachescope.model.exchange import Bodies, LogError, Skipped
 
 PATIENCE = 100_000
@@ -74,7 +74,7 @@ def _lines(log: Log, stream: io.BufferedReader) -> Iterator[Entry]:
     offset = last = 0
     for number, line in enumerate(iter(partial(stream.readline, MAX_RECORD + 1), b""), 1):
         size = len(line)
-        if size > MAX_RECORD:
+        if size > MAX_VALUES and too_large(line):
             raise OSError(f"{TOO_LARGE}, on line {number}")
         if not line.isspace():
             last = number

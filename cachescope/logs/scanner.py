@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any
 
-from cachescope.logs.storage import MAX_RECORD, TOO_LARGE
+from cachescope.logs.storage import MAX_RECORD, MAX_VALUES, TOO_LARGE
 
 _WINDOW = 1 << 20
 _SPACE = re.compile(r"(?:[ \t\r\n]+|\xef\xbb\xbf)*")
@@ -101,9 +101,9 @@ class Scanner:
 
     def _more(self) -> bool:
         held = len(self._text) - self._at
-        if held > MAX_RECORD:
-            raise OSError(TOO_LARGE)
         data = self._stream.read(min(max(_WINDOW, held), MAX_RECORD + 1 - held)).decode("latin-1")
+        if held > MAX_RECORD or (len(data) > MAX_VALUES and data.count(",") > MAX_VALUES):
+            raise OSError(TOO_LARGE)
         if data:
             cut = max(self._at - 256, 0)  # the indent of the current value is kept
             self._lines += self._text.count("\n", 0, cut)

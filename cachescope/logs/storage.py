@@ -20,13 +20,16 @@ import zstandard
 from msgspec import Struct
 
 MAX_RECORD = 256 << 20
-TOO_LARGE = f"a record is larger than the limit of {MAX_RECORD >> 20} MiB"
+MAX_VALUES = 8_000_000
+"""In one record, since each takes far more memory than its text. Commas stand in for them."""
+TOO_LARGE = f"a record is larger than the limit of {MAX_RECORD >> 20} MiB or {MAX_VALUES:,} values"
 STANDARD_INPUT = Path("-")
 
 _CHUNK = 1 << 20
 _GZIP, _ZSTD = b"\x1f\x8b", (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
 # Logs repeat themselves, and zstd's window is wide enough to see it: a real one can shrink 2,000 times.
-_GZIP_RATIO, _ZSTD_RATIO = 300, 10_000
+_GZIP_RATIO, _ZSTD_RATIO = 300, 5000
+_MANY = 1_000_000
 
 
 class Log(Struct, frozen=True):
@@ -94,14 +97,17 @@ class _Counted(io.RawIOBase):
     def __init__(self, file: IO[bytes], advance: Callable[[int], None]) -> None:
         self._file: Any = file
         self._advance = advance
-        self.count = 0
+        self._count = 0
 
     def readable(self) -> bool:
         return True
 
+    def tell(self) -> int:
+        return self._count
+
     def readinto(self, buffer: Any) -> int:
         size: int = self._file.readinto(memoryview(buffer)[:_CHUNK])
-        self.count += size
+        self._count += size
         self._advance(size)
         return size
 
@@ -114,15 +120,14 @@ def opened(path: Path, spool: Spool, advance: Callable[[int], None]) -> Iterator
     """
     with ExitStack() as stack:
         file = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))
-        counted = _Counted(file, advance)
-        stream: io.BufferedReader = io.BufferedReader(counted, _CHUNK)
+        stream: io.BufferedReader = io.BufferedReader(_Counted(file, advance), _CHUNK)
         read: Callable[[int], bytes]
         magic = stream.peek()[:4]
         if magic.startswith(_GZIP):
-            read = _Unpacker(gzip.GzipFile(fileobj=stream).read1, counted, _GZIP_RATIO).read
+            read = _Unpacker(gzip.GzipFile(fileobj=stream).read1, stream.tell, _GZIP_RATIO).read
         elif magic in _ZSTD:
-            frames = zstandard.ZstdDecompressor().stream_reader(stream, read_size=1 << 14, read_across_frames=True)
-            read = _Unpacker(frames.read1, counted, _ZSTD_RATIO).read
+            frames = zstandard.ZstdDecompressor().stream_reader(stream, read_size=1 << 12, read_across_frames=True)
+            read = _Unpacker(frames.read1, stream.tell, _ZSTD_RATIO).read
         elif path != STANDARD_INPUT and path.is_file():
             yield on_disk(path), stream
             return
@@ -144,14 +149,12 @@ def name_of(path: Path) -> str:
 class _Unpacker:
     """Hands over all that comes before any damage, and only then raises."""
 
-    def __init__(self, read: Callable[[int], bytes], packed: _Counted, ratio: int) -> None:
+    def __init__(self, read: Callable[[int], bytes], packed: Callable[[], int], ratio: int) -> None:
         self._read, self._packed, self._ratio = read, packed, ratio
-        self._size = 0
+        self._size = self._pieces = 0
         self._damage: OSError | None = None
 
     def read(self, size: int) -> bytes:
-        if self._size > max(MAX_RECORD, self._packed.count * self._ratio):
-            raise OSError(f"it unpacks to over {self._ratio:,} times its size; if it is a log, unpack it first")
         data = bytearray()
         try:
             while not self._damage and len(data) < size and (more := self._read(size - len(data))):
@@ -161,6 +164,11 @@ class _Unpacker:
         if self._damage and not data:
             raise self._damage
         self._size += len(data)
+        if self._size > self._packed() * self._ratio:
+            # One long, dull string is cheap to read and has its own limit. A flood of tiny values or lines is not.
+            self._pieces += data.count(b",") + data.count(b"\n")
+            if self._size > MAX_RECORD or self._pieces > _MANY:
+                raise OSError(f"it unpacks to over {self._ratio:,} times its size; if it is a log, unpack it first")
         return bytes(data)
 
 
@@ -171,6 +179,10 @@ def whole(path: Path) -> bytes:
             data = (gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP) else file).read(MAX_RECORD + 1)
         except (EOFError, zlib.error) as error:
             raise OSError("the compressed data is cut short or damaged") from error
-    if len(data) > MAX_RECORD:
+    if too_large(data):
         raise OSError(TOO_LARGE)
     return data
+
+
+def too_large(record: bytes) -> bool:
+    return len(record) > MAX_RECORD or (len(record) > MAX_VALUES and record.count(b",") > MAX_VALUES)

@@ -37,7 +37,7 @@ _KEYS = {
 
 def of_file(head: bytes) -> str | None:
     """Why a file that begins like this cannot be read, or None if it may be JSON."""
-    if not head.strip():
+    if len(head) < 100 and not head.removeprefix(BOM_UTF8).strip():
         return "the file is empty"
     binary = b"\0" in head and not re.search(rb'^\0{0,4096}\[?\{\s*"', head.removeprefix(BOM_UTF8), re.MULTILINE)
     named = (why for signature, why in _SIGNATURES.items() if re.match(signature, head))

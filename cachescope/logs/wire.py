@@ -9,7 +9,7 @@ import zstandard
 from cachescope.logs import bedrock, eventstream
 from cachescope.logs.call import NOT_A_CALL, Call, body_in, opening
 from cachescope.logs.headers import flatten
-from cachescope.logs.storage import MAX_RECORD, TOO_LARGE
+from cachescope.logs.storage import MAX_RECORD, TOO_LARGE, too_large
 from cachescope.model.body import encode
 
 
@@ -38,6 +38,6 @@ def _unpacked(data: bytes, headers: dict[str, str]) -> bytes:
             (b'{"', b"{\n", b"data:", b"event:")
         ):
             data = brotli.Decompressor().process(data, output_buffer_limit=MAX_RECORD + 1) or data
-    if len(data) > MAX_RECORD:
+    if too_large(data):
         raise ValueError(TOO_LARGE)
     return data

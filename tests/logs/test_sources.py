@@ -194,18 +194,21 @@ def test_a_format_that_is_not_read_is_named(content, advice, log, cachescope):
     assert (done.returncode, advice.lower() in done.stderr.lower()) == (2, True), done.stderr
 
 
-@pytest.mark.parametrize("opening", [b'{"request": "', b'[{"request": "'])
-def test_a_record_over_the_limit_is_refused(opening, log, load, monkeypatch):
-    for module in (entries, scanner):
+@pytest.mark.parametrize("opening", [b'{"request": ', b'[{"request": '])
+@pytest.mark.parametrize("value", [b'"' + b"a" * (3 << 20), b"[" + b"0," * 1_000_000], ids=["long", "many"])
+def test_a_record_over_the_limit_is_refused(opening, value, log, load, monkeypatch):
+    for module in (entries, scanner, storage):
         monkeypatch.setattr(module, "MAX_RECORD", 2 << 20)
-    log.write_bytes(opening + b"a" * (3 << 20))
+        monkeypatch.setattr(module, "MAX_VALUES", 400_000)
+    log.write_bytes(opening + value)
     assert "larger than the limit" in load(log).skipped[0].reason
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, zstandard.compress])
-def test_a_bomb_is_refused_and_what_came_before_is_kept(pack, lines, log, load, monkeypatch):
-    monkeypatch.setattr(storage, "MAX_RECORD", 4 << 20)
-    log.write_bytes(pack(dumped(lines) + b"\n") + pack(b" " * (8 << 20) + b"\n") * 200)
+@pytest.mark.parametrize("filler", [b" ", b","])
+def test_a_bomb_is_refused_and_what_came_before_is_kept(pack, filler, lines, log, load, monkeypatch):
+    monkeypatch.setattr(storage, "MAX_RECORD", 32 << 20)
+    log.write_bytes(pack(dumped(lines) + b"\n") + pack(filler * (8 << 20) + b"\n") * 200)
     analysis = load(log)
     assert len(analysis.requests) == 4
     assert "times its size" in analysis.skipped[0].reason
