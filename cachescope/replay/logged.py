@@ -55,6 +55,8 @@ def _request(digest: Digest, digester: Digester) -> Request:
         raise ReplayError(f"{exchange.place}: this call makes an explicit cache. Replay a call that uses it.")
     if body.get("type") == "response.create":
         body = {name: value for name, value in body.items() if name not in _WEBSOCKET_FIELDS}
+    if digest.api == "anthropic" and body.get("max_tokens") is None:
+        body["max_tokens"] = 1024  # the API requires it, and some loggers leave it out
     if digest.options.parent:
         body = _unchained(digest, body)
     return Request(exchange.url, exchange.headers, encode(body), digester)

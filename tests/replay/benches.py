@@ -19,17 +19,11 @@ def clock_traffic(provider="anthropic", text="", **changes):
     for minute in (10, 11):
         agent.system = f"Current time: 14:{minute}:00\n{manual}"
         traffic.ask(agent)
-    if provider == "anthropic":
-        for line in traffic.lines:
-            line["request"]["body"].setdefault("max_tokens", 1024)
     return traffic
 
 
 def bench_of(lines):
     """The last request, on the bench."""
-    for line in lines:
-        if line["request"]["url"].endswith("/messages"):
-            line["request"]["body"].setdefault("max_tokens", 1024)
     return Bench(analyze_lines(lines).requests[-1], Config())
 
 

@@ -194,6 +194,13 @@ def test_a_document_is_split_from_the_question_that_shares_its_block():
     assert first["cache_control"]
 
 
+def test_a_clock_ahead_of_a_document_goes_behind_it_and_a_marker():
+    document = Traffic().text(3000)
+    bench = one_shots(*({"messages": [{"role": "user", "content": f"Now 09:{n}\n{document}"}]} for n in (15, 16)))
+    first, second = prove(bench, "volatile-value").request.body()["messages"][0]["content"]
+    assert (first["text"].strip(), second["text"]) == (document, "Now 09:16") and first["cache_control"]
+
+
 def test_a_stored_history_is_sent_in_full():
     url, manual = "https://api.openai.com/v1/responses", Traffic().text(2000)
     said = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Hello."}]}

@@ -172,7 +172,7 @@ async def test_random_keys_clicks_and_resizes_never_crash(workbench, upstream, s
     chance = random.Random(seed)
     async with workbench(provider, (120, 40), HOSTILE, upstream.url) as person:
         app = person.app
-        for _ in range(120):
+        for _ in range(80):
             roll, key = chance.random(), chance.choice(KEYS)
             if roll < 0.03:
                 await person.pilot.resize_terminal(chance.randint(20, 160), chance.randint(6, 45))

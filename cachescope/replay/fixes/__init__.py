@@ -11,7 +11,7 @@ from cachescope.replay.trial import Trial
 Fix = Callable[[Draft, Fault], Iterator[Draft]]
 
 FIXES: dict[str, tuple[Fix, ...]] = {
-    "volatile-value": (volatile.move_value, content.keep_history),
+    "volatile-value": (volatile.move_value, content.keep_history, markers.split),
     "system-edited": (volatile.move_edit,),
     "whitespace": (content.restore_spelling,),
     "key-order": (content.restore_spelling,),

@@ -35,6 +35,13 @@ def place(draft: Draft, fault: Fault) -> Iterator[Draft]:
     yield placed.with_side("request", _marked_at(new, shared, newest)).after(f"{step}, and keep the one before")
 
 
+def split(draft: Draft, fault: Fault) -> Iterator[Draft]:
+    """A value at the end of the newest message is where it belongs. What is missing is a marker ahead of it."""
+    newest = fault.divergence and fault.divergence.index == len(draft.request.prompt.blocks) - 1
+    if newest and _split_at_difference(draft) is not draft:
+        yield from place(draft, fault)
+
+
 def bridge(draft: Draft, fault: Fault) -> Iterator[Draft]:
     old, new = draft.pair
     common = common_prefix(old.prompt.keys, new.prompt.keys)
