@@ -46,7 +46,7 @@ class Terminal:
     def wait_for(self, text: str) -> float:
         """Seconds from the start, or the last key, until some text is drawn."""
         while text.encode() not in self._unread:
-            if not select.select([self.descriptor], [], [], 300)[0]:
+            if not select.select([self.descriptor], [], [], 60)[0]:
                 raise TimeoutError(text)
             self._unread += os.read(self.descriptor, 1 << 20)
         return time.perf_counter() - self.began
@@ -83,14 +83,14 @@ def running(command: list[str]) -> Iterator[Terminal]:
             os.close(theirs)
 
 
-def line(number: int, system: str, messages: list[dict], tokens: int) -> str:
+def line(number: int, system: str, messages: list[dict], tokens: int, hit: bool = False) -> str:
     marked = {"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}
     body = {"model": "claude-sonnet-4-6", "system": [marked], "messages": messages}
-    usage = {"input_tokens": 3, "cache_read_input_tokens": 0, "cache_creation_input_tokens": tokens, "output_tokens": 9}
+    usage = {"input_tokens": 20, "output_tokens": 9, f"cache_{'read' if hit else 'creation'}_input_tokens": tokens}
     return json.dumps(
         {
             "started_at": (logs.START + timedelta(seconds=10 * number)).isoformat(),
-            "request": {"url": "https://api.anthropic.com/v1/messages", "body": body | {"cache_control": {}}},
+            "request": {"url": "https://api.anthropic.com/v1/messages", "body": body},
             "response": {"status": 200, "body": {"type": "message", "content": [], "usage": usage}},
         }
     )
@@ -110,7 +110,13 @@ def write_logs(folder: Path, scale: float, count: int) -> dict[str, Path]:
             print(line(number, f"{clock}\n{turns[0]['content']}", history, 500 * len(history)), file=prompts)
             print(line(number, f"{half} {clock} {half}", turns[:1], len(half) // 2), file=long)
     if not paths["rows"].exists():
-        logs.write("short", paths["rows"], requests=int(100_000 * scale))
+        system = writer.text(300)
+        with paths["rows"].open("w") as rows:
+            for number in range(int(100_000 * scale)):
+                print(
+                    line(number, system, [{"role": "user", "content": writer.text(60)}], 4000, hit=number % 50 > 0),
+                    file=rows,
+                )
     return paths
 
 
@@ -129,7 +135,7 @@ def report(name: str, seconds: list[float], target: int) -> None:
 
 def keys(path: Path, presses: int, unfold: bool) -> None:
     with running([*CACHESCOPE, str(path)]) as terminal:
-        print(f"  {'first answer':<28} {terminal.wait_for('baseline  '):.2f} s")
+        print(f"  {'first answer':<28} {terminal.wait_for('breakpoint'):.2f} s")
         terminal.settle(3)
         for key in "2g":
             terminal.press(key)

@@ -34,10 +34,13 @@ def open_logs(
     ] = None,
 ) -> None:
     """Open logs on the screen, or print the findings when the output is piped."""
+    if paths:
+        _show(reading, paths)
+        return
     from cachescope.logs.writer import DEFAULT_FOLDER
 
-    if paths := paths or _newest_recording(DEFAULT_FOLDER):
-        _show(reading, paths)
+    if newest := _newest_recording(DEFAULT_FOLDER):
+        _show(reading, newest)
     else:
         print(_NO_LOG.format(folder=DEFAULT_FOLDER))
 

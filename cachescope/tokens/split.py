@@ -2,7 +2,8 @@
 
 import gzip
 from binascii import a2b_base64
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import pairwise
 from threading import Lock
@@ -34,15 +35,19 @@ def _load() -> "Encoding":
 
 
 def vocabulary() -> "Encoding":
-    """The first call takes about half a second."""
+    """The first call takes a third of a second."""
     with _loading:
         return _load()
 
 
-def split(text: str) -> list[str]:
+@lru_cache(64)  # the two panes mostly show the same text
+def split(text: str) -> Sequence[str]:
     """The tokens of a short text. Those that share a character are joined."""
     encoding = vocabulary()
-    starts = encoding.decode_with_offsets(encoding.encode_ordinary(text))[1]
+    ids = encoding.encode_ordinary(text)
+    if text.isascii():
+        return [token.decode() for token in encoding.decode_tokens_bytes(ids)]
+    starts = encoding.decode_with_offsets(ids)[1]
     return [text[start:stop] for start, stop in pairwise([*starts, len(text)]) if stop > start]
 
 

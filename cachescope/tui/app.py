@@ -8,31 +8,42 @@ from functools import partial
 from os import PathLike
 from queue import SimpleQueue
 from threading import Thread
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from textual.app import SystemCommand
+from textual.app import ComposeResult, SystemCommand
+from textual.binding import Binding, BindingType
 from textual.screen import Screen
+from textual.widgets import Static
 
 from cachescope.model.display import visible
 from cachescope.model.exchange import LogError
 from cachescope.tui.base import BaseApp
 from cachescope.tui.keys import ACTIONS
 from cachescope.tui.loading import Loader
-from cachescope.tui.main import MainScreen
 
 if TYPE_CHECKING:
+    from cachescope.engine.analysis import Analysis
     from cachescope.engine.config import Config
     from cachescope.engine.selection import Selection
+    from cachescope.tui.main import MainScreen
 
 
 class CachescopeApp(BaseApp):
+    """It draws its name at once. The main screen and the engine are imported by the thread that reads the logs."""
+
+    CSS = BaseApp.CSS + "#opening { padding: 0 2; } .-short #opening { padding: 0 1; }"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "quit_early", show=False)]
+
     def __init__(
         self, loader: Loader, *, by: str | None = None, waiting: str = "", notices: SimpleQueue[str] | None = None
     ) -> None:
-        self.main = MainScreen(loader, by, waiting)
-        super().__init__(self.main)
-        self.loader, self._notices = loader, notices
+        super().__init__()
+        self.loader, self._by, self._waiting, self._notices = loader, by, waiting, notices
+        self.main: MainScreen | None = None
         self.failure: Exception | None = None
+
+    def compose(self) -> ComposeResult:
+        yield Static("[b $accent]cachescope[/]  [$muted]reading[/]", id="opening")
 
     def on_ready(self) -> None:
         # A daemon, so that quitting never waits for a slow file or for standard input.
@@ -43,13 +54,28 @@ class CachescopeApp(BaseApp):
     def on_unmount(self) -> None:
         self.loader.stop.set()
 
+    def action_quit_early(self) -> None:
+        if self.main is None:
+            self.exit()
+
     def _load(self) -> None:
         try:
+            from cachescope.tui.main import MainScreen
+
+            self.call_later(self._open, MainScreen)
             for analysis in self.loader.analyses():
-                self.main.call_later(self.main.show, analysis)
+                self.call_later(self._show, analysis)
         except Exception as error:
             self.failure = error
             self.call_later(self.exit)
+
+    async def _open(self, screen: "type[MainScreen]") -> None:
+        self.main = screen(self.loader, self._by, self._waiting)
+        await self.push_screen(self.main)
+
+    def _show(self, analysis: "Analysis") -> None:
+        if self.main:
+            self.main.call_later(self.main.show, analysis)
 
     def _show_notices(self, notices: SimpleQueue[str]) -> None:
         while not notices.empty():
@@ -58,7 +84,7 @@ class CachescopeApp(BaseApp):
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for key in ACTIONS if screen is self.main else ():
             if key.action != "app.quit":
-                yield SystemCommand(key.words, key.shown, partial(self.main.run_action, key.action))
+                yield SystemCommand(key.words, key.shown, partial(screen.run_action, key.action))
         yield from super().get_system_commands(screen)
 
 

@@ -28,7 +28,7 @@ class BaseApp(App[None]):
     Toast { width: auto; max-width: 60; padding: 0 1; }
     """
 
-    def __init__(self, screen: Screen[Any]) -> None:
+    def __init__(self, screen: Screen[Any] | None = None) -> None:
         super().__init__()
         self._first = screen
         for theme in list(self.available_themes):
@@ -42,7 +42,8 @@ class BaseApp(App[None]):
         return DARK.variables
 
     def on_mount(self) -> None:
-        self.push_screen(self._first, lambda _: self.exit())
+        if self._first is not None:
+            self.push_screen(self._first, lambda _: self.exit())
 
     def action_toggle_dark(self) -> None:
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name

@@ -124,6 +124,8 @@ class Browser(Screen[None]):
             self._showing = left, verdict, fault
             self.compare.show(left, verdict, titles=("pinned", "") if pinned and left is pinned else None, fault=fault)
             self.header.chart.point_at(verdict)
+            if left is verdict.baseline:  # this needs no text, so it does not wait for the panes
+                self._explain(explain(verdict, fault))
 
     def select_finding(self) -> None:
         if finding := self.lists.findings.current:
@@ -144,10 +146,11 @@ class Browser(Screen[None]):
 
     def on_compare_ready(self, ready: Compare.Ready) -> None:
         shown = ready.shown
-        if shown.left and shown.left is not shown.right.baseline:
-            self.explanation = explain_pair(shown.sheet.comparison if shown.sheet else None, shown.left, shown.right)
-        else:
-            self.explanation = explain(shown.right, shown.fault)
+        if shown.left and shown.left is not shown.right.baseline and shown.right is self.selected:
+            self._explain(explain_pair(shown.sheet.comparison if shown.sheet else None, shown.left, shown.right))
+
+    def _explain(self, explanation: Explanation) -> None:
+        self.explanation = explanation
         self._verdict.redraw()
 
     def _draw_verdict(self, width: int, palette: Palette) -> list[Text]:

@@ -18,6 +18,7 @@ from cachescope.report.diff.lines import SPLIT_FROM, beside, hanging, pane_width
 from cachescope.report.diff.sheet import Sheet
 from cachescope.report.diff.side import Side
 from cachescope.report.palette import Palette
+from cachescope.tokens.split import vocabulary
 from cachescope.tui import minimap
 from cachescope.tui.background import Background
 from cachescope.tui.drawn import Drawn
@@ -107,6 +108,8 @@ class Compare(Vertical):
     def _arrived(self, shown: Shown) -> None:
         if self._reading.outdated:
             return
+        if self.shown is None:  # so that the first difference, or `t`, does not have to wait for it
+            self.run_worker(vocabulary, thread=True)
         self.shown = shown
         if shown.sheet:
             self.prompts.show(shown.sheet, _start(shown.sheet.comparison, shown))

@@ -1,7 +1,11 @@
 """A few lines of text that are drawn for the width and theme of the moment."""
 
 from collections.abc import Callable
+from functools import lru_cache
+from itertools import pairwise
 
+from rich.segment import Segment
+from rich.style import Style, StyleType
 from rich.text import Text
 from textual.geometry import Size
 from textual.strip import Strip
@@ -14,8 +18,22 @@ Draw = Callable[[int, Palette], list[Text]]
 
 
 def strip(widget: Widget, line: Text, width: int) -> Strip:
-    segments = Text.assemble(line).render(widget.app.console)
-    return Strip(segments).adjust_cell_length(width).apply_style(widget.rich_style)
+    """Rich's own `Text.render` builds every style afresh, which took most of the time of a key press."""
+    base, plain = widget.visual_style.rich_style, line.plain
+    edges = sorted({0, len(plain), *(edge for start, stop, _ in line.spans for edge in (start, stop))})
+    place = {edge: number for number, edge in enumerate(edges)}
+    stacks: list[list[StyleType]] = [[base, line.style] for _ in edges]
+    for start, stop, style in line.spans:
+        for stack in stacks[place[start] : place[stop]]:
+            stack.append(style)
+    pieces = zip(pairwise(edges), stacks, strict=False)
+    segments = [Segment(plain[start:stop], _combined(*stack)) for (start, stop), stack in pieces]
+    return Strip(segments).adjust_cell_length(width, base)
+
+
+@lru_cache(1024)
+def _combined(*styles: StyleType) -> Style:
+    return Style.combine(Style.parse(style) if isinstance(style, str) else style for style in styles)
 
 
 class Drawn(Widget):

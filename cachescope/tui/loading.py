@@ -1,5 +1,6 @@
 """Reading logs in a thread, with an analysis to show at every stage."""
 
+import json
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -57,13 +58,28 @@ class Loader:
         for batch in follow(self.paths, self.stop):
             for record in batch:
                 timeline.add(record)
-            self.caught_up |= not batch
+            if not (batch or self.caught_up):
+                if not timeline.analysis().requests:
+                    _warm_up(self.config)
+                self.caught_up = True
             if self.caught_up or pace.is_due():
                 yield timeline.analysis()
                 pace.rest()
 
     def _advance(self, done: int, total: int) -> None:
         self.progress = min(done / total, 1.0) if total else None
+
+
+def _warm_up(config: "Config") -> None:
+    """Loads the price list and the vocabulary, so that the first call of a live tail does not wait for them."""
+    from cachescope.engine.timeline import analyze_records
+    from cachescope.logs.native import record
+    from cachescope.tokens.split import vocabulary
+
+    body = {"model": "gpt-4o", "messages": [{"role": "user", "content": "Hello"}]}
+    call = {"request": {"url": "https://api.openai.com/v1/chat/completions", "body": body}}
+    analyze_records([record(json.dumps(call).encode(), "", 1)], config)
+    vocabulary()
 
 
 class _Pace:

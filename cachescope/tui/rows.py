@@ -148,7 +148,7 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
         return palette(self).cursor if self.has_focus else palette(self).resting_cursor
 
     def render_line(self, y: int) -> Strip:
-        return self.row_at(y).adjust_cell_length(self.size.width, self.rich_style)
+        return self.row_at(y).adjust_cell_length(self.size.width, self.visual_style.rich_style)
 
     def row_at(self, y: int) -> Strip:
         width = self.row_width
