@@ -3,6 +3,7 @@
 import json
 import os
 import threading
+import time
 
 import pytest
 
@@ -205,6 +206,14 @@ def test_concurrent_calls_really_overlap(upstream):
     bench.apply(edits.set_gap(bench.draft, 0))
     upstream.answer = lambda *request: (both.wait(30), answer(*request))[1]
     assert go(bench, upstream.url).request.usage
+
+
+def test_a_gap_is_really_waited(upstream):
+    bench = bench_of(clock_traffic().lines)
+    bench.apply(edits.set_gap(bench.draft, 0.3))
+    started = time.monotonic()
+    go(bench, upstream.url)
+    assert time.monotonic() - started >= 0.3 and len(upstream.received) == 2
 
 
 def test_runs_stop_when_the_bill_outgrows_the_estimate(upstream):
