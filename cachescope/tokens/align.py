@@ -19,8 +19,8 @@ _LIKENESS: tuple[Callable[[Block], Hashable], ...] = (
     lambda block: (block.role, block.kind),
 )
 _MOST_CELLS = 1 << 29
-_LINES_APART = 24
-_CONTEXT, _PROBE, _DEPTH = 60, 48, 6
+_LINES_APART, _CHANCE = 24, 12
+_LONG, _CONTEXT, _PROBE, _DEPTH = 400, 60, 48, 6
 
 
 class Passage(Struct, gc=False):
@@ -107,11 +107,11 @@ def _within_line(old: str, new: str, a: range, b: range, depth: int = 0) -> Iter
         yield Passage(a, b, True)
         return
     start, end = _common_ends(was, now)
-    start = word_start(was, start - _CONTEXT) if start > 4 * _CONTEXT else 0
-    end = len(was) - word_start(was, len(was) - end + 2 * _CONTEXT) if end > 4 * _CONTEXT else 0
+    start = word_start(was, start - _CONTEXT) + 1 if start > _LONG else 0
+    end = len(was) - word_start(was, len(was) - end + 2 * _CONTEXT) - 1 if end > _LONG else 0
     yield Passage(a[:start], b[:start], True)
     left, right = a[start : len(a) - end], b[start : len(b) - end]
-    if depth < _DEPTH and len(left) > 10 * _CONTEXT and (cut := _shared_point(old, new, left, right)):
+    if depth < _DEPTH and len(left) > 2 * _LONG and (cut := _shared_point(old, new, left, right)):
         yield from _within_line(old, new, left[: cut[0]], right[: cut[1]], depth + 1)
         yield from _within_line(old, new, left[cut[0] :], right[cut[1] :], depth + 1)
     else:
@@ -147,13 +147,18 @@ def changed_tokens(old: str, new: str, passage: Passage) -> list[Spans]:
         list(accumulate(map(len, olds), initial=a.start)),
         list(accumulate(map(len, news), initial=b.start)),
     )
-    runs = [
-        (range(old_at[left.start], old_at[left.stop]), range(new_at[right.start], new_at[right.stop]))
-        for left, right, equal in _stretches(olds, news)
-        if not equal
-    ]
+    runs: list[Spans] = []
+    for left, right, equal in _stretches(olds, news):
+        if equal:
+            continue
+        was, now = range(old_at[left.start], old_at[left.stop]), range(new_at[right.start], new_at[right.stop])
+        # A word that two rewritten stretches happen to share is no likeness.
+        if runs and was.start - runs[-1][0].stop < min(len(runs[-1][0]), len(was), _CHANCE):
+            before = runs.pop()
+            was, now = range(before[0].start, was.stop), range(before[1].start, now.stop)
+        runs.append((was, now))
     shared = len(a) - sum(len(left) for left, _ in runs)
-    return runs if len(runs) == 1 or 2 * shared > min(len(a), len(b)) else []
+    return runs if len(a) < _CONTEXT or 5 * shared > min(len(a), len(b)) else []
 
 
 def first_tokens(old: str, new: str) -> Spans:

@@ -84,7 +84,7 @@ class CachescopeApp(BaseApp):
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for key in ACTIONS if screen is self.main else ():
             if key.action != "app.quit":
-                yield SystemCommand(key.words, key.shown, partial(screen.run_action, key.action))
+                yield SystemCommand(f"{key.words}  ({key.shown})", "", partial(screen.run_action, key.action))
         yield from super().get_system_commands(screen)
 
 

@@ -25,6 +25,8 @@ class BaseApp(App[None]):
     ]
     CSS = """
     * { scrollbar-size-vertical: 1; }
+    CommandPalette > Vertical { width: 70; max-width: 100%; }
+    CommandPalette SearchIcon { display: none; }
     Toast { width: auto; max-width: 60; padding: 0 1; }
     """
 
@@ -49,6 +51,6 @@ class BaseApp(App[None]):
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        yield SystemCommand("Switch between dark and light", "d", self.action_toggle_dark)
-        yield SystemCommand("Save a screenshot", "An SVG picture of this screen", self.deliver_screenshot)
-        yield SystemCommand("Quit", "q", self.action_quit)
+        yield SystemCommand("Switch between dark and light  (d)", "", self.action_toggle_dark)
+        yield SystemCommand("Save a picture of this screen as SVG", "", self.deliver_screenshot)
+        yield SystemCommand("Quit  (q)", "", self.action_quit)

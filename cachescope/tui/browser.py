@@ -33,9 +33,9 @@ class Browser(Screen[None]):
     Browser {
         overflow: hidden;
         & > #expiries { padding: 0 2; }
-        & > #verdict { padding: 1 2; min-height: 5; max-height: 35%; }
+        & > #verdict { padding: 1 2; min-height: 5; }
         &.-short > #expiries { padding: 0 1; }
-        &.-short > #verdict { padding: 0 1; min-height: 3; max-height: 34%; }
+        &.-short > #verdict { padding: 0 1; min-height: 3; }
         &.-prompts-only > Lists, &.-prompts-only > Masthead, &.-prompts-only > #verdict { display: none; }
         &.-list-only > Compare { display: none; }
         &.-list-only > Lists, &.-list-only > Lists > Rows, &.-list-only > Lists > #findings {
@@ -155,7 +155,13 @@ class Browser(Screen[None]):
 
     def _draw_verdict(self, width: int, palette: Palette) -> list[Text]:
         if self.explanation:
-            return self.explanation.lines(width, palette, ruled=self.has_class("-short"))
+            lines, most = (
+                self.explanation.lines(width, palette, ruled=self.has_class("-short")),
+                max(self.size.height // 3, 4),
+            )
+            if len(lines) > most and not self.has_class("-list-only"):
+                lines[most - 1 :] = [Text("  ⋯     o shows the rest", palette.muted)]
+            return lines
         if self.loader.follow and self.loader.caught_up and not self.lists.analysis.requests:
             words = self._waiting or f"Waiting for calls in {', '.join(self.loader.paths)}."
             return [row for line in words.splitlines() for row in hanging(Text(), Text(visible(line) or " "), width)]
@@ -190,6 +196,15 @@ class Browser(Screen[None]):
 
     def on_chart_picked(self, picked: Chart.Picked) -> None:
         self.go(picked.verdict)
+
+    def zoom(self, part: str | None) -> None:
+        """Gives the `list` or the `prompts` the whole screen, or neither."""
+        for name in ("list", "prompts"):
+            self.set_class(part == name, f"-{name}-only")
+        self._verdict.redraw()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._verdict.redraw)
 
     # The line of keys
 

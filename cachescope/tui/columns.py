@@ -8,7 +8,7 @@ from rich.text import Text
 
 from cachescope.diagnosis.findings import Finding
 from cachescope.diagnosis.verdict import Verdict
-from cachescope.model.display import clip, duration, percent, usd, visible
+from cachescope.model.display import clip, duration, percent, plural, usd, visible
 from cachescope.report import cards
 from cachescope.report.diff.lines import clock
 from cachescope.report.diff.side import shown_usage
@@ -39,12 +39,20 @@ def finding_columns(summary: Summary) -> list[Column[Finding]]:
     return [
         Column("wasted", 9, amount, figures=True),
         Column("calls", 6, lambda f, _: f"{f.count or len(f.hidden):,}×", figures=True),
-        Column("finding", max(wide, 40), headline),
-        Column("where", 0, lambda f, _: _safe(f.path or ""), needs=max(wide, 40) + 44, muted=True),
-        Column("caller", 28, lambda f, _: _tail(f.example.exchange.caller or "", 28), needs=180, muted=True),
-        Column("kind", 16, lambda f, _: priced(f)[2], needs=135, muted=True),
-        Column("tokens lost", 11, lambda f, _: f"{f.lost_tokens:,}" if f.lost_tokens else "", True, 115),
-        Column("last seen", 9, lambda f, _: clock(f.last_seen), True, 150, muted=True),
+        Column("finding", wide, headline),
+        Column(
+            "where" * any(each.path for each in shown), 0, lambda f, _: _safe(f.path or ""), needs=wide + 44, muted=True
+        ),
+        Column(
+            "caller" * any(each.example.exchange.caller for each in shown),
+            28,
+            lambda f, _: _tail(f.example.exchange.caller or "", 28),
+            needs=wide + 136,
+            muted=True,
+        ),
+        Column("kind", 16, lambda f, _: priced(f)[2], needs=wide + 92, muted=True),
+        Column("lost", 18, lambda f, _: plural(f.lost_tokens, "token") if f.lost_tokens else "", True, wide + 74),
+        Column("last seen", 9, lambda f, _: clock(f.last_seen), True, wide + 104, muted=True),
     ]
 
 

@@ -169,24 +169,23 @@ class Compare(Vertical):
         columns = [[title(shown.right, shown.titles[1], shown.left, each, palette)]]
         if shown.left:
             columns.insert(0, [title(shown.left, shown.titles[0], None, each, palette)])
-        joint = "┴" if self._draw_evidence(width, palette) else "┼"
+        joint = "┴" if self._draw_evidence(width + minimap.WIDTH, palette) else "┼"
         return self._both(columns, width, palette) + self._rule(width, joint, palette)
 
     def _draw_evidence(self, width: int, palette: Palette) -> list[Text]:
-        if not ((shown := self.shown) and shown.left):
+        if not (shown := self.shown):
             return []
-        differs = bool(shown.sheet and shown.sheet.comparison.first)
-        lines = evidence(shown.left, shown.right, width - 1, palette, text_differs=differs)
+        lines = evidence(shown.left, shown.right, width - 1, palette) if shown.left else []
+        if shown.problem:
+            lines += hanging(Text(), Text(visible(shown.problem), palette.divergent), width)
+        elif not shown.sheet:
+            lines += hanging(Text(), Text(CAPTURE, palette.accent), width)
         return lines and lines + self._rule(width - minimap.WIDTH, "┬", palette)
 
     def _draw_known(self, width: int, palette: Palette) -> list[Text]:
-        if not (shown := self.shown):
-            return []
-        words = Text(visible(shown.problem), palette.divergent) if shown.problem else Text(CAPTURE, palette.accent)
-        columns = [known(verdict, palette) for verdict in shown.verdicts]
-        facts = self._both(columns, width, palette) if self._splits(width) else columns[-1]
-        notice = list(hanging(Text(), words, width))
-        return [*notice, *facts] if self.screen.has_class("-short") else [*facts, Text(), *notice]
+        columns = [known(verdict, palette) for verdict in self.shown.verdicts] if self.shown else [[]]
+        columns[0] += [Text()] * self.size.height  # the divider goes all the way down
+        return self._both(columns, width, palette) if self._splits(width) else columns[-1]
 
     def _shows_full_costs(self) -> bool:
         roomy = self.screen.size.height >= _ROOMY and self.size.width >= SPLIT_FROM
@@ -219,11 +218,12 @@ def _start(comparison: Comparison, shown: Shown) -> Mark:
         return next((mark for mark in comparison.differences if mark.pair == block.pair), block)
     # A fault that lies behind another, or a warning, may be further on than the first difference.
     found = shown.fault.divergence if shown.fault else None
-    if found and found.index < len(comparison.sides[NEW].parts):
-        block = comparison.block_start(found.index)
-        if not comparison.first or block.pair > comparison.first.pair:
-            later = (mark for mark in comparison.differences if mark.pair == block.pair)
-            return next(later, block._replace(offset=found.offset))
+    if found and not comparison.two_sided:
+        return comparison.block_start(found.index)._replace(offset=found.offset)
+    if found:
+        pair = min(comparison.block_start(found.baseline_index, OLD), comparison.block_start(found.index)).pair
+        if later := [mark for mark in comparison.differences if mark.pair >= pair]:
+            return later[0]
     added = (Mark(index, NEW, -1) for index, pair in enumerate(comparison.pairs) if pair.status == "new")
     top = Mark(0, NEW, -1)
     return comparison.first or (top if shown.right.faults else next(added, top))

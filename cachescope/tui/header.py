@@ -101,7 +101,7 @@ class Masthead(Horizontal):
             yield "lost", Text(f"{tokens(sums.lost_tokens)} tokens", "bold")
         if sums.predicted_waste_usd:
             yield "predicted waste", Text.assemble("~", loss(sums.predicted_waste_usd, "defect"))
-        for kind, label in (("trade-off", "trade-offs"), ("provider", "provider's misses")):
+        for kind, label in (("trade-off", "trade-offs"), ("provider", "unexplained")):
             if sums.wasted_usd[kind]:
                 yield label, loss(sums.wasted_usd[kind], kind)
         if sums.saved_usd is not None:

@@ -81,7 +81,7 @@ class MainScreen(Browser):
         elif lists.asked.filters:
             lists.ask(replace(lists.asked, text="", scope=None))
         else:
-            self.remove_class("-prompts-only", "-list-only")
+            self.zoom(None)
             lists.open(lists.active)
 
     def action_order(self) -> None:
@@ -114,10 +114,8 @@ class MainScreen(Browser):
         self.compare.toggle_costs()
 
     def action_zoom(self) -> None:
-        if self.has_class("-prompts-only") or self.has_class("-list-only"):
-            self.remove_class("-prompts-only", "-list-only")
-        else:
-            self.add_class("-prompts-only" if self.compare.prompts.has_focus else "-list-only")
+        zoomed = self.has_class("-prompts-only") or self.has_class("-list-only")
+        self.zoom(None if zoomed else "prompts" if self.compare.prompts.has_focus else "list")
 
     def action_copy(self) -> None:
         if self.explanation and self.selected:

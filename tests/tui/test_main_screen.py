@@ -27,6 +27,7 @@ async def test_the_cost_panel_and_breakpoints_agree_with_the_verdict(log):
         verdict = screen.app.main.selected
         assert f"{verdict.usage.cache_write:,} × $3.75/M" in screen.text
         assert f"${verdict.cost_usd - verdict.wasted_usd:.4f}" in screen.text
+        await screen.press("tab", "G")
         assert f"breakpoint 2 · 5m · {verdict.usage.cache_write:,} · missed" in screen.text
 
 

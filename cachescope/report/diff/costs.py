@@ -38,13 +38,15 @@ def cost_lines(verdicts: Sequence[Verdict], width: int, palette: Palette) -> lis
     counts = [[_count(usage, name, tokens) for name, _, tokens in _classes(usage)] for usage in usages if usage]
     sizes = [max(map(len, column)) for column in zip(*counts, strict=True)]
     prices = [_price(verdict, usage, palette) for verdict, usage in zip(verdicts, usages, strict=True)]
+    if sum(sizes) + len("read   write   uncached   out   ") + max(price.cell_len for price in prices) > width:
+        sizes = sizes[:3]  # the output says nothing about the cache
     lines = []
     for verdict, usage, price in zip(verdicts, usages, prices, strict=True):
         if usage is None:
             lines.append(Text(_no_usage(verdict), palette.muted))
             continue
         line = Text()
-        for (name, billed, tokens), size in zip(_classes(usage), sizes, strict=True):
+        for (name, billed, tokens), size in zip(_classes(usage), sizes, strict=False):
             line.append(f"{billed.removesuffix('put')} ", palette.of(name))
             line.append(f"{_count(usage, name, tokens):>{size}}  ")
         room = min(width - line.cell_len - max(each.cell_len for each in prices) - 2, 24)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
+from rich.cells import cell_len
 from rich.text import Text
 
 from cachescope.diagnosis.verdict import Verdict
@@ -11,7 +12,7 @@ from cachescope.report.diff.lines import clock, fit, spread
 from cachescope.report.diff.side import shown_usage
 from cachescope.report.palette import Palette
 
-CAPTURE = "This log holds usage only. To see the prompts, record them with `cachescope run -- COMMAND`."
+CAPTURE = "Usage only. To see prompts, record them with `cachescope run -- COMMAND`."
 _LABEL, _LONGEST_BAR, _MOST_CHANGES = 12, 60, 4
 
 
@@ -22,15 +23,9 @@ def title(verdict: Verdict, role: str, since: Verdict | None, width: int, palett
     time = clock(exchange.started_at) + ("" if gap is None else f" ({'−' if gap < 0 else '+'}{duration(abs(gap))})")
     name = Text.assemble((f"#{verdict.number}", "bold"), (f" {role}".rstrip(), "bold"), f"  {time}".rstrip())
     model = visible(clip(verdict.digest.route.named, 40))
-    place = visible(f"{clip(PurePath(exchange.source).name, 40)}:{exchange.line}")
-    facts = next(
-        (
-            text
-            for text in (f"{model}  {place}", place, f"line {exchange.line}")
-            if name.cell_len + len(text) + 2 <= width
-        ),
-        "",
-    )
+    place, room = visible(f"{PurePath(exchange.source).name}:{exchange.line}"), width - name.cell_len - 2
+    choices = f"{model}  {place}", place, f"…{place[1 - room :]}" * (room > 15), f"line {exchange.line}"
+    facts = next((text for text in choices if 0 < cell_len(text) <= room), "")
     return spread(name, Text(facts, palette.muted), width) if facts else name
 
 
@@ -41,7 +36,7 @@ def titles_in_one(old: Verdict, new: Verdict, roles: tuple[str, str], width: int
     return Text.assemble(signs[0], left, signs[1], title(new, roles[1], old, width - left.cell_len - 7, palette))
 
 
-def evidence(old: Verdict, new: Verdict, width: int, palette: Palette, *, text_differs: bool) -> list[Text]:
+def evidence(old: Verdict, new: Verdict, width: int, palette: Palette) -> list[Text]:
     causes = [fault.cause for fault in new.faults] if new.baseline is old else []
     cells = max(min(width - _LABEL - 32, _LONGEST_BAR), 6)
     rows = list(_changes(old, new, palette))[:_MOST_CHANGES]
@@ -49,7 +44,7 @@ def evidence(old: Verdict, new: Verdict, width: int, palette: Palette, *, text_d
         rows += _expiry(old, new, cells, palette)
     elif "concurrent" in causes:
         rows += _overlap(old, new, cells, palette)
-    elif causes and not text_differs and not rows:
+    elif causes and not new.faults[0].divergence and not rows:
         rows += _shortfall(new, cells, palette)
     label_width = max([_LABEL, *(len(label) + 2 for label, _ in rows)])
     return [Text.assemble(fit(Text(label, palette.muted), label_width), value) for label, value in rows]
@@ -80,7 +75,10 @@ def _gap(old: Verdict, new: Verdict) -> float | None:
 
 
 def _changes(old: Verdict, new: Verdict, palette: Palette) -> Iterator[tuple[str, Text]]:
-    was, now = ({"model": digest.route.model, **digest.scope, **digest.settings} for digest in (old.digest, new.digest))
+    was, now = (
+        {"model": digest.route.model, **digest.scope, **digest.route.rules.defaults, **digest.settings}
+        for digest in (old.digest, new.digest)
+    )
     for name in {**was, **now}:
         if was.get(name) != now.get(name):
             before, after = (visible(clip(each.get(name, "unset"), 60)) for each in (was, now))

@@ -13,6 +13,8 @@ from cachescope.report.diff.side import shown_usage
 from cachescope.report.palette import Palette
 
 _LABEL = 6
+_BEFORE_THE_TEXT = ("unexplained", "concurrent")
+"""Where the panes would seem to blame a difference that cost nothing."""
 
 
 @dataclass
@@ -87,6 +89,8 @@ def _of_fault(verdict: Verdict, fault: Fault) -> Explanation:
     where = ", ".join(filter(None, [fault.path, f"token ~{fault.token:,}" if fault.token else None]))
     why = f"{fault.detail}{f', at {where}' if where and where not in fault.detail and fault.token != 0 else ''}."
     charged = fault is verdict.fault
+    if charged and fault.cause in _BEFORE_THE_TEXT and verdict.divergence and len(verdict.faults) == 1:
+        why += " The later change of text is not why."
     if verdict.exchange.caller:
         why += f" Called from {clip(verdict.exchange.caller, 120)}."
     facts = [("Why", why), ("Fix", fault.fix)]

@@ -34,6 +34,9 @@ class Painter:
         self._changes: dict[tuple[int, int], list[Spans]] = {}
 
     def line(self, row: Row) -> Text:
+        if row.kind == "note":
+            note = visible(self._comparison.pairs[row.pair].notes[row.item])
+            return fit(Text(f"{' ' * MARGIN}↳ {note}", self.palette.accent), self.sheet.width)
         if self.sheet.split:
             return Text.assemble(self._pane(row, OLD), (DIVIDER, self.palette.faint), self._pane(row, NEW))
         return self._pane(row, OLD if row.cells[NEW] is None else NEW)
@@ -53,7 +56,7 @@ class Painter:
         billed = self._comparison.sides[side].billed_as(
             (pair.blocks[side] or 0) if in_text else span.start, span.start if in_text else 0
         )
-        differs = not pair.passages[row.item].same if in_text else False
+        differs = in_text and not pair.passages[row.item].same and (self.sheet.split or None in row.cells)
         sign = (_SIGNS[side], palette.divergent) if differs else (" ", "")
         pointer = (" ", "")
         if row.kind == "text":
@@ -65,8 +68,6 @@ class Painter:
             amount = plural(lines, "line") if lines > 1 else plural(len(span), "character")
             words = f"{amount}, identical" if pair.status == "changed" and not differs else f"{amount} more"
             body = Text(f"⋯ {words}", palette.muted)
-        elif row.kind == "note":
-            body = Text(f"↳ {visible(pair.notes[row.item])}" if side == NEW else "", palette.accent)
         elif row.kind == "run":
             sign = ("▾" if row.fold and self.sheet.is_open(row.fold) else "▸", palette.muted)
             body = self._run(pair, self._comparison.sides[side], span)
@@ -100,6 +101,8 @@ class Painter:
             status = f"moved {'down' if places > 0 else 'up'} {abs(places)}"
         size = f"  {side.tokens(index, index + 1)} tokens" if side.ruler else ""
         colour = palette.divergent if pair.status in DIFFERENT else palette.muted
+        if name.cell_len + len(status + size) >= self.sheet.pane_width - MARGIN:
+            size = ""
         return spread(name, Text.assemble((status, colour), (size, palette.muted)), self.sheet.pane_width - MARGIN)
 
     def _breakpoint(self, row: Row, which: int, position: int) -> Text:
@@ -143,7 +146,10 @@ class Painter:
             over = [each for each in highlights if start in each[0]]
             piece, blanks = text[start:stop], any(blanks for _, _, blanks in over)
             shown = visible(piece if blanks or (over and self.show_tokens) else piece.removesuffix("\n"), blanks=blanks)
-            line.append(shown, over[-1][1] if over else None)
+            styles = [style for _, style, _ in over]
+            if styles[:1] == [self.palette.token] and styles[-1] == self.palette.changed:
+                styles.append(f"{self.palette.changed} underline")  # the change's own colour hides the shading
+            line.append(shown, styles[-1] if styles else None)
         if not self._comparison.first_tokens[side] and span.stop == len(text) and self._holds_first(row, side, span):
             line.append("∎", self.palette.first_token)  # the text ends where the other side goes on
         return line

@@ -43,7 +43,7 @@ def _lines(
     yield from (explain(new) if diagnosed else explain_pair(comparison, old, new)).lines(width, PRINTED)
     yield Text()
     yield from both(title(old, "", None, each, PRINTED), title(new, "", old, each, PRINTED))
-    yield from evidence(old, new, width, PRINTED, text_differs=bool(comparison.first))
+    yield from evidence(old, new, width, PRINTED)
     yield Text()
     if comparison.two_sided:
         painter = Painter(Sheet(comparison, width, split=split, unfolded=unfolded), PRINTED)

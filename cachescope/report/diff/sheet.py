@@ -6,6 +6,7 @@ from itertools import islice, zip_longest
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cachescope.report.diff.comparison import NEW, OLD, Comparison, Mark, Pair
 from cachescope.report.diff.lines import pane_width
@@ -141,21 +142,22 @@ class Sheet:
         old, new = (None if block is None else range(block, block + 1) for block in pair.blocks)
         self.rows.append(Row("heading", index, (old, new)))
         self.rows += (Row("note", index, (old, new), item=item) for item in range(len(pair.notes)))
-        held: list[Row] = []
         for item, passage in enumerate(pair.passages):
-            if passage.same:
-                self.rows += held
-                held = []
-            for row in self._passage_rows(index, item, passage):
-                if self.split or passage.same:
-                    self.rows.append(row)
-                    continue
-                # In one column, a run of changed lines shows all of the old ones and then all of the new.
-                if row.cells[OLD]:
-                    self.rows.append(Row(row.kind, index, (row.cells[OLD], None), row.fold, item))
-                if row.cells[NEW]:
-                    held.append(Row(row.kind, index, (None, row.cells[NEW]), row.fold, item))
-        self.rows += held
+            rows = self._passage_rows(index, item, passage)
+            self.rows += rows if self.split or passage.same else self._in_one_column(pair, rows)
+
+    def _in_one_column(self, pair: Pair, rows: Iterator[Row]) -> Iterator[Row]:
+        """Each old row directly above its new one, so that both sides of a difference are in view."""
+        texts = self.comparison.texts(pair)
+        for row in rows:
+            old, new = row.cells
+            if old and new and texts[OLD][old.start : old.stop] == texts[NEW][new.start : new.stop]:
+                yield row
+                continue
+            if old:
+                yield replace(row, cells=(old, None))
+            if new:
+                yield replace(row, cells=(None, new))
 
     def _passage_rows(self, index: int, item: int, passage: Passage) -> Iterator[Row]:
         pair, fold = self.comparison.pairs[index], (index, item)
