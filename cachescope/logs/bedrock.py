@@ -54,7 +54,7 @@ class _Invocation(Struct, rename="camel"):
     output: _Output = field(default_factory=_Output)
 
 
-_decoder = msgspec.json.Decoder(_Invocation)
+_decoder = msgspec.json.Decoder(_Invocation, strict=False)
 
 
 def recognises(row: Row) -> bool:

@@ -34,7 +34,7 @@ class _Interaction(Struct):
     recorded_at: str | None = None
 
 
-_decoder = msgspec.json.Decoder(_Interaction)
+_decoder = msgspec.json.Decoder(_Interaction, strict=False)
 
 
 def recognises(row: Row) -> bool:

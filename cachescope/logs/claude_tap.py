@@ -36,7 +36,7 @@ class _Record(Struct):
     response: _Message | None = None
 
 
-_decoder = msgspec.json.Decoder(_Record)
+_decoder = msgspec.json.Decoder(_Record, strict=False)
 
 
 def recognises(row: Row) -> bool:

@@ -27,7 +27,7 @@ class _Pair(Struct):
     response: _Message | None = None
 
 
-_decoder = msgspec.json.Decoder(_Pair)
+_decoder = msgspec.json.Decoder(_Pair, strict=False)
 
 
 def recognises(row: Row) -> bool:

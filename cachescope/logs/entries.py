@@ -1,7 +1,6 @@
 """From a stream to JSON texts: lines, values one after another, or the elements of a document's main array."""
 
 import io
-from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -16,6 +15,10 @@ PATIENCE = 100_000
 """So many lines in a row with nothing to read end a file."""
 
 _LISTS = {"entries", "interactions", "http_interactions", "packets", "events", "logEvents", "requests", "data"}
+
+
+class _NoWrapperError(ValueError):
+    pass
 
 
 class Entry(Struct, gc=False):
@@ -86,7 +89,9 @@ def _lines(log: Log, stream: io.BufferedReader) -> Iterator[Entry]:
 
 def _in_document(head: bytes) -> bool:
     """Whether the first value is anything but an object with a line of its own. Raises ValueError if it is no JSON."""
-    head = head.removeprefix(BOM_UTF8).lstrip()
+    start = Scanner(io.BytesIO(head))
+    start.peek()
+    head = head[start.offset :]
     if head.startswith(b"["):
         return head[1:].lstrip()[:1] in (b"{", b"]")
     if not head.startswith(b"{"):
@@ -107,11 +112,16 @@ def _in_document(head: bytes) -> bool:
 
 def _main_array(head: bytes) -> bool:
     """Whether the first value wraps a list of records, as a HAR file does."""
-    with suppress(ValueError, RecursionError):
-        scanner = Scanner(io.BytesIO(head))
+    scanner, found = Scanner(io.BytesIO(head)), False
+    try:
         for _ in _wrapped(scanner):
-            return scanner.peek() == "{"
-    return False
+            found = found or scanner.peek() == "{"
+            scanner.value()
+    except _NoWrapperError:
+        return False
+    except (ValueError, RecursionError):
+        pass  # the head ends, or an element is broken
+    return found
 
 
 def _wrapped(scanner: Scanner) -> Iterator[None]:
@@ -121,7 +131,7 @@ def _wrapped(scanner: Scanner) -> Iterator[None]:
         elif key == "log" and scanner.peek() == "{":
             yield from _wrapped(scanner)
         elif key in ("request", "messages", "response", "type"):
-            raise ValueError("a record stands where a list of records was expected")
+            raise _NoWrapperError("a record stands where a list of records was expected")
         else:
             scanner.value()
 

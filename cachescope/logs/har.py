@@ -48,7 +48,7 @@ class _Entry(Struct):
     frames: list[_Frame] | None = field(default=None, name="_webSocketMessages")
 
 
-_decoder = msgspec.json.Decoder(_Entry)
+_decoder = msgspec.json.Decoder(_Entry, strict=False)
 
 
 def recognises(row: Row) -> bool:

@@ -68,7 +68,7 @@ class _Call(Struct):
     """The kind of row that reported it, until the other kind has too."""
 
 
-_decoder = msgspec.json.Decoder(_Row)
+_decoder = msgspec.json.Decoder(_Row, strict=False)
 
 
 def recognises(row: Row) -> bool:

@@ -8,8 +8,9 @@ from typing import IO, Any
 from cachescope.logs.storage import MAX_RECORD, MAX_VALUES, TOO_LARGE
 
 _WINDOW = 1 << 20
-_SPACE = re.compile(r"(?:[ \t\r\n]+|\xef\xbb\xbf)*")
-_LONGEST_TOKEN = 12
+# Between values there may also be a byte-order mark, or the comment or code fence that came with a pasted body.
+_SPACE = re.compile(r"(?:[ \t\r\n]+|\xef\xbb\xbf|(?://|#|```)[^\n]*)*")
+_UNFINISHED = re.compile(r"[\w.+\\-]{0,40}\"?\s*")
 # Only the end of each value is wanted, so numbers are left as they are and objects are dropped.
 _decoder = json.JSONDecoder(object_pairs_hook=lambda _: None, parse_int=str, parse_float=str, strict=False)
 
@@ -89,7 +90,7 @@ class Scanner:
             try:
                 value, end = _decoder.raw_decode(self._text, self._at)
             except json.JSONDecodeError as error:
-                torn = error.msg.startswith("Unterminated") or error.pos > len(self._text) - _LONGEST_TOKEN
+                torn = error.msg.startswith("Unterminated") or _UNFINISHED.fullmatch(self._text, error.pos)
                 if not torn:
                     raise self._broken(error.msg, error.pos) from None
                 if not self._more():

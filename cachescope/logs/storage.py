@@ -29,7 +29,7 @@ _CHUNK = 1 << 20
 _GZIP, _ZSTD = b"\x1f\x8b", (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
 # Logs repeat themselves, and zstd's window is wide enough to see it: a real one can shrink 2,000 times.
 _GZIP_RATIO, _ZSTD_RATIO = 300, 5000
-_MANY = 1_000_000
+_MANY = 200_000
 
 
 class Log(Struct, frozen=True):

@@ -23,7 +23,6 @@ _SIGNATURES = {
     rb"PAR1": "a Parquet file; export its rows as JSON Lines",
     rb"\s*<(?s:.*?)window\.claudeData": "claude-trace's HTML report; name the .jsonl file beside it",
     rb"version https://git-lfs": "a Git LFS pointer; fetch the file with `git lfs pull`",
-    rb"[^\n]*\}\r\{": "its lines end with a carriage return alone; convert it with `tr '\\r' '\\n'`",
 }
 _KEYS = {
     "resourceSpans": f"OpenTelemetry spans, which do not keep the request as it was sent; {_RECORD}",

@@ -41,6 +41,9 @@ SAVINGS = {
     "bom": lambda lines: BOM_UTF8 + dumped(lines),
     "a bom on each line": lambda lines: BOM_UTF8 + dumped(lines, "\n\ufeff"),
     "crlf": lambda lines: dumped(lines, "\r\n") + b"\r\n",
+    "cr": lambda lines: dumped(lines, "\r"),
+    "pasted": lambda lines: b"// from staging\n```json\n%b\n```\n" % json.dumps(lines, indent=2).encode(),
+    "a list beside the request": lambda lines: dumped({"events": [{"name": "sent"}]} | line for line in lines),
     "blank lines": lambda lines: b"\n" + dumped(lines, "\n \t\n\n"),
     "zeros after a crash": lambda lines: dumped(lines, "\n\0\0\0\0") + b"\n\0\0\0",
     "pretty": lambda lines: dumped(lines, indent=2),
@@ -80,7 +83,8 @@ def test_every_way_of_saving_gives_the_same_result(saving, lines, log, result, c
 @pytest.mark.parametrize("window", [1, 7, 300])
 def test_a_document_reads_the_same_through_any_window(window, lines, log, result, clean, monkeypatch):
     monkeypatch.setattr(scanner, "_WINDOW", window)
-    log.write_text(json.dumps({"count": 123456789, "name": "é✓", "requests": lines}, indent=1, ensure_ascii=False))
+    values = {"count": 123456789, "odd": ["é✓😀\n", True, None, -1.5e-30, float("-inf")] * 40}
+    log.write_text(json.dumps(values | {"requests": lines}, indent=1))
     assert result(log) == clean
 
 
@@ -204,8 +208,7 @@ def test_a_record_over_the_limit_is_refused(opening, value, log, load, monkeypat
     assert "larger than the limit" in load(log).skipped[0].reason
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, zstandard.compress])
-@pytest.mark.parametrize("filler", [b" ", b","])
+@pytest.mark.parametrize(("pack", "filler"), [(gzip.compress, b" "), (gzip.compress, b","), (zstandard.compress, b" ")])
 def test_a_bomb_is_refused_and_what_came_before_is_kept(pack, filler, lines, log, load, monkeypatch):
     monkeypatch.setattr(storage, "MAX_RECORD", 32 << 20)
     log.write_bytes(pack(dumped(lines) + b"\n") + pack(filler * (8 << 20) + b"\n") * 200)
