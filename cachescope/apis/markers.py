@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from cachescope.apis.content import MARKERS, inner
-from cachescope.model.body import Json, encode, parse
+from cachescope.model.body import Json, whole
 from cachescope.model.digest import Digest
 from cachescope.model.display import ttl_name
 from cachescope.model.rules import Rules
@@ -39,22 +39,12 @@ def markable(request: Digest, index: int) -> bool:
     return True
 
 
-def markers_of(request: Digest) -> dict[str, int]:
-    """The markers that a request sent, as `set_markers` takes them."""
-    prompt = request.prompt
-    return {
-        AUTOMATIC if point.origin == "automatic" else prompt.path(point.position - 1): point.ttl
-        for point in prompt.breakpoints
-        if point.origin in ("explicit", "automatic")
-    }
-
-
 def set_markers(body: Json, api: str, rules: Rules, markers: Mapping[str, int]) -> Json:
     """A copy of a body with these markers and no others.
 
     `markers` maps the path of a `markable` block in this body to a lifetime in seconds; 0 is the default.
     """
-    body = parse(encode(body))
+    body = whole(body)
     if api == "converse":
         _set_cache_points(body, rules, markers)
         return body

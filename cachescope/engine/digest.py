@@ -14,6 +14,7 @@ from cachescope.apis.stream import read_response
 from cachescope.cache.rulebook import RuleBook
 from cachescope.engine.layout import lay_out
 from cachescope.engine.pieces import Pieces
+from cachescope.logs.call import NOT_A_CALL
 from cachescope.model.body import encode, parse
 from cachescope.model.digest import Digest, Options
 from cachescope.model.exchange import Exchange, Record
@@ -27,10 +28,6 @@ _SESSIONS = ("x-claude-code-session-id", "thread-id", "session-id", "session_id"
 _NO_PROMPT = Prompt()
 
 Keying = tuple[dict[str, str], dict[str, str], int, tuple[int, int, int]]
-
-
-class NotAModelCallError(ValueError):
-    pass
 
 
 class Digester:
@@ -49,7 +46,7 @@ class Digester:
         exchange, body, response = record.exchange, record.bodies.request, record.bodies.response
         shape = apis.recognise_answer(exchange.url, response) if body is None else apis.recognise(exchange.url, body)
         if shape is None:
-            raise NotAModelCallError("not a call to a model")
+            raise ValueError(NOT_A_CALL)
         fields, rest = separate(shape, body or {})
         options = _options(shape.NAME, encode(rest), exchange.url)
         outcome = _outcome(shape, record)

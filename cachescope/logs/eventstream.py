@@ -7,8 +7,6 @@ from zlib import crc32
 
 from cachescope.model.body import Json, parse
 
-CONTENT_TYPE = "application/vnd.amazon.eventstream"
-
 _PRELUDE = struct.Struct(">III")  # the frame's length, its headers' length, and a checksum of those two
 _FIXED_WIDTHS = {0: 0, 1: 0, 2: 1, 3: 2, 4: 4, 5: 8, 8: 8, 9: 16}  # by header type; the others state their width
 

@@ -72,7 +72,8 @@ class Estimate(Struct, frozen=True):
 
 def estimate(traffic: Traffic, models: Sequence[str], providers: Sequence[str], config: Config) -> list[Estimate]:
     """Each model at each provider, with each lifetime that it offers. Raises LogError where a price is unknown."""
-    rulebook, prices, found = config.rulebook(), config.price_list(), []
+    rulebook, prices = config.rulebook(), config.price_list()
+    found: list[Estimate] = []
     for model in dict.fromkeys(models):
         for provider in dict.fromkeys(providers):
             route = rulebook.route(PROVIDERS[provider], model)

@@ -127,7 +127,8 @@ def _sample(calls: list[Call], size: int) -> list[Call]:
     for call in calls:
         conversation = call.verdict.conversation
         weights[conversation] = weights.get(conversation, 0) + 100 + len(call.prompt.keys)
-    chosen, left = set(), size * 100
+    chosen: set[int] = set()
+    left = size * 100
     for conversation, weight in weights.items():
         if left <= 0 and len(chosen) > 1:
             break

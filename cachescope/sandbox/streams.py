@@ -55,7 +55,7 @@ def _chat(request: Json, completion: Json) -> Iterator[Json]:
 
 
 def _responses(response: Json) -> Iterator[Json]:
-    opened = response | {"status": "in_progress", "output": [], "usage": None}
+    opened: Json = response | {"status": "in_progress", "output": [], "usage": None}
     yield {"type": "response.created", "response": opened}
     yield {"type": "response.in_progress", "response": opened}
     for index, item in enumerate(response["output"]):
