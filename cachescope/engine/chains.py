@@ -7,6 +7,7 @@ from cachescope import apis
 from cachescope.engine.layout import lay_out
 from cachescope.engine.pieces import Pieces
 from cachescope.engine.texts import reply_slices
+from cachescope.model.body import MISSHAPEN
 from cachescope.model.digest import Digest
 from cachescope.model.exchange import LogError
 from cachescope.model.prompt import ABSENT, Block, Piece, Run
@@ -55,7 +56,7 @@ class Chains:
         shape = apis.SHAPES[parent.api]
         try:
             reply = self._pieces.run(shape, shape.HISTORY[0], reply_slices(shape, parent.exchange))
-        except (LogError, ValueError, TypeError, AttributeError, LookupError):
+        except (LogError, ValueError, *MISSHAPEN):
             return None
         runs = (*parent.prompt.runs, replace(reply, reply=True))
         return [run if run.origin else replace(run, origin=parent.exchange) for run in runs]

@@ -15,7 +15,7 @@ from cachescope.cache.rulebook import RuleBook
 from cachescope.engine.layout import lay_out
 from cachescope.engine.pieces import Pieces
 from cachescope.logs.call import NOT_A_CALL
-from cachescope.model.body import encode, parse
+from cachescope.model.body import MISSHAPEN, encode, parse
 from cachescope.model.digest import Digest, Options
 from cachescope.model.exchange import Exchange, Record
 from cachescope.model.prompt import Prompt
@@ -39,7 +39,7 @@ class Digester:
         """Raises ValueError for a body that is no request to a model, or is not as its API describes it."""
         try:
             return self._digest(record)
-        except (TypeError, AttributeError, LookupError, RecursionError, OverflowError) as error:
+        except MISSHAPEN as error:
             raise ValueError("the request or response is not in the form that its API describes") from error
 
     def _digest(self, record: Record) -> Digest:

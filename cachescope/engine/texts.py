@@ -1,6 +1,8 @@
 """The text behind a digest, read from the log again when a difference or a person needs it."""
 
 from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from msgspec import Raw
 from msgspec.structs import replace
@@ -10,7 +12,7 @@ from cachescope import apis
 from cachescope.apis.shape import Shape, Slices, separate
 from cachescope.apis.stream import read_response
 from cachescope.diagnosis.slight import differing
-from cachescope.model.body import Json, encode, parse, whole
+from cachescope.model.body import MISSHAPEN, Json, encode, parse, whole
 from cachescope.model.digest import Digest
 from cachescope.model.exchange import Exchange, LogError
 from cachescope.model.prompt import ABSENT, OPENING, Part, Place
@@ -36,16 +38,27 @@ def request_body(request: Digest) -> Json | None:
 def response_body(request: Digest) -> Json:
     """The response, with a stream put together. Empty if there was none. Raises LogError if the log has changed."""
     shape = apis.SHAPES[request.api]
-    response = read_response(shape, request.exchange.load().response)
-    now, then = shape.outcome(response), request.outcome
-    if (then.id and now.id != then.id) or (then.usage and now.usage != then.usage):
-        raise _changed(request.exchange)
-    return response
+    logged = request.exchange.load().response
+    with _reading_reply(request):
+        now, then = shape.outcome(read_response(shape, logged, ends_only=True)), request.outcome
+        if (then.id and now.id != then.id) or (then.usage and now.usage != then.usage):
+            raise _changed(request.exchange)
+        return read_response(shape, logged)
 
 
 def reply_parts(request: Digest) -> list[Part]:
-    shape = apis.SHAPES[request.api]
-    return [part for item in shape.reply(response_body(request)) for part in shape.parts(shape.HISTORY[0], item)]
+    shape, response = apis.SHAPES[request.api], response_body(request)
+    with _reading_reply(request):
+        return [part for item in shape.reply(response) for part in shape.parts(shape.HISTORY[0], item)]
+
+
+@contextmanager
+def _reading_reply(request: Digest) -> Iterator[None]:
+    """Digesting reads only a response's usage, so the rest may still be broken."""
+    try:
+        yield
+    except (ValueError, *MISSHAPEN) as error:
+        raise LogError(f"{request.exchange.place}: the response is not in the form that its API describes.") from error
 
 
 def parts(request: Digest) -> list[Part]:

@@ -15,12 +15,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from cachescope.model.body import encode, parse, split
+from cachescope.model.body import MISSHAPEN, encode, parse, split
 
 LONGEST_CALL = 1800
 _SHORTEST_CALL = 0.05
 _PREVIOUS = re.compile(rb'cc_prev_req=([\w-]+)|"previous_message_id"\s*:\s*"([\w-]+)')
-_UNREADABLE = (OSError, ValueError, RecursionError, LookupError, TypeError, AttributeError)
+_UNREADABLE = (OSError, ValueError, *MISSHAPEN)
 
 
 class Pair(Struct):

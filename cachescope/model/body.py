@@ -15,6 +15,9 @@ T = TypeVar("T")
 Json = dict[str, Any]
 Body = dict[str, list[Raw] | dict[str, Raw] | str | int | float | bool | None]
 
+MISSHAPEN = (TypeError, AttributeError, LookupError, RecursionError, OverflowError)
+"""What comes of walking JSON that is not as its API describes it."""
+
 encode = msgspec.json.Encoder().encode
 _any: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
 _body = msgspec.json.Decoder(Body)

@@ -14,7 +14,7 @@ from cachescope.apis.stream import read_response
 from cachescope.diagnosis.verdict import Verdict
 from cachescope.engine.analysis import Analysis
 from cachescope.logs.native import VERSION
-from cachescope.model.body import Body, Json, encode, parse
+from cachescope.model.body import MISSHAPEN, Body, Json, encode, parse
 from cachescope.model.digest import Digest
 from cachescope.model.display import moment
 from cachescope.model.exchange import LogError
@@ -57,7 +57,7 @@ class _Lines:
         shape = apis.SHAPES[request.api]
         try:
             reply = read_response(shape, bodies.response)
-        except (TypeError, AttributeError, LookupError):  # a bad event in the middle, which the engine never read
+        except MISSHAPEN:  # a bad event in the middle, which the engine never read
             reply = read_response(shape, bodies.response, ends_only=True)
         session = request.session and name(request.session)
         headers = {

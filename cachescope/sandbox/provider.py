@@ -18,7 +18,7 @@ from cachescope.apis.content import inner
 from cachescope.engine.config import Config, load_config
 from cachescope.engine.digest import Digester
 from cachescope.engine.judge import Judge
-from cachescope.model.body import Json, encode, parse, split
+from cachescope.model.body import MISSHAPEN, Json, encode, parse, split
 from cachescope.model.digest import Digest
 from cachescope.model.display import ttl_seconds
 from cachescope.model.exchange import Bodies, Exchange, Record
@@ -76,7 +76,7 @@ class Sandbox:
             api = shape.NAME
             with self._lock:
                 return self._answer(api, url, data, {name.lower(): text for name, text in (headers or {}).items()})
-        except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        except (ValueError, *MISSHAPEN) as error:
             return rejected(400, f"The request body is not valid: {error}", api)
 
     def count(self, url: str, body: bytes) -> int:
