@@ -1,6 +1,8 @@
 """The second stage: digests, in start order, become verdicts."""
 
 from copy import copy
+from functools import lru_cache
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -62,12 +64,12 @@ class Judge:
         request, usage = verdict.digest, verdict.usage
         cache = self._cache.matcher(request)
         predicted = cache.predict(request)
-        verdict.predicted = predicted.usage
+        verdict.predicted = _one_copy(predicted.usage)
         if usage and (usage.cache_read or usage.cache_write) and _marked_out_of_sight(request):
             request = verdict.digest = _with_assumed_markers(request)
             predicted = cache.predict(request)
         actual = _reading(verdict, cache, predicted)
-        verdict.anchors, verdict.read_position = actual.ruler.anchors, actual.position
+        verdict.anchors, verdict.read_position = _one_copy(actual.ruler.anchors), actual.position
         verdict.read_from = actual.entry.writer if actual.entry else None
         verdict.lifetime = request.prompt.breakpoints[-1].ttl if request.prompt.breakpoints else request.lifetime
         baseline, kin = self._baselines.find(request) or (None, Kinship.NONE)
@@ -122,6 +124,12 @@ class Judge:
                 verdict.conversation = created.conversation
             verdict.bill = self._prices.storage_bill(request, created.digest, paid_until)
             self._explicit_caches[name] = created, request.outcome.stored_until
+
+
+@lru_cache(4096)
+def _one_copy(counts: Any) -> Any:
+    """Short requests under one system prompt have much the same counts, and a log may hold very many."""
+    return counts
 
 
 def _reading(verdict: Verdict, cache: Matcher, predicted: Reading) -> Reading:

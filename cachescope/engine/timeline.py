@@ -91,6 +91,21 @@ class Timeline:
 
     def judge(self) -> list[Verdict]:
         """Brings the verdicts up to date, and returns those that are new or were made again."""
+        return self._judge_all(self._unjudged())
+
+    def analysis(self) -> Analysis:
+        self.judge()
+        return Analysis(tuple(self._verdicts), tuple(self._skipped), self._duplicates)
+
+    def last_analysis(self) -> Analysis:
+        """Nothing may be added after it. What only a later record would need is freed, to make room for verdicts."""
+        digests = self._unjudged()
+        self._slots, self._captured = [], {}
+        self._judge_all(digests)
+        return self.analysis()
+
+    def _unjudged(self) -> list[Digest]:
+        """Sorts in what was added, and winds the judge back to a point ahead of it."""
         pending, self._pending = sorted(self._pending), []
         if not pending:
             return []
@@ -101,25 +116,24 @@ class Timeline:
         if start < self._judge.count:
             self._checkpoints = [judge for judge in self._checkpoints if judge.count <= start]
             self._judge = self._checkpoints[-1].copy()
+        del self._verdicts[self._judge.count :]
+        return [slot[-1] for slot in self._slots[self._judge.count :]]
+
+    def _judge_all(self, digests: list[Digest]) -> list[Verdict]:
         judge, start = self._judge, self._judge.count
-        del self._verdicts[start:]
-        end = len(self._slots)
-        for slot in self._slots[start:]:
-            self._verdicts.append(judge.judge(slot[-1]))
+        end = start + len(digests)
+        for digest in digests:
+            self._verdicts.append(judge.judge(digest))
             if self._live and judge.count % _SPACING == 0 and end - judge.count < _CHECKPOINTS * _SPACING:
                 self._checkpoints[1:] = [*self._checkpoints[1:][1 - _CHECKPOINTS :], judge.copy()]
         return self._verdicts[start:]
-
-    def analysis(self) -> Analysis:
-        self.judge()
-        return Analysis(tuple(self._verdicts), tuple(self._skipped), self._duplicates)
 
 
 def analyze_records(records: Iterable[Record | Skipped], config: Config | None = None) -> Analysis:
     timeline = Timeline(config)
     for record in records:
         timeline.add(record)
-    return timeline.analysis()
+    return timeline.last_analysis()
 
 
 def analyze(
