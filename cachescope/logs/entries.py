@@ -7,7 +7,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from cachescope.logs.scanner import Scanner, TornError
+from cachescope.logs.scanner import Scanner, TornError, first_value
 from cachescope.logs.storage import MAX_RECORD, MAX_VALUES, TOO_LARGE, Log, too_large
 from cachescope.model.exchange import Bodies, LogError, Skipped
 
@@ -89,14 +89,14 @@ def _lines(log: Log, stream: io.BufferedReader) -> Iterator[Entry]:
 
 def _in_document(head: bytes) -> bool:
     """Whether the first value is anything but an object with a line of its own. Raises ValueError if it is no JSON."""
-    start = Scanner(io.BytesIO(head))
-    start.peek()
-    head = head[start.offset :]
+    head = head[first_value(head) :]
     if head.startswith(b"["):
         return head[1:].lstrip()[:1] in (b"{", b"]")
     if not head.startswith(b"{"):
         return False
-    line, newline, _ = head.partition(b"\n")
+    line = io.BytesIO(head).readline()
+    newline = line.endswith(b"\n")
+    line = line.removesuffix(b"\n")
     if line.rstrip() == b"{" or _main_array(line):
         return True
     scanner = Scanner(io.BytesIO(line))
@@ -106,7 +106,7 @@ def _in_document(head: bytes) -> bool:
         if newline:
             with suppress(TornError):
                 Scanner(io.BytesIO(head)).value()
-        return bool(newline)
+        return newline
     return scanner.peek() in ("{", ",")
 
 

@@ -10,6 +10,7 @@ from cachescope.logs.storage import MAX_RECORD, MAX_VALUES, TOO_LARGE
 _WINDOW = 1 << 20
 # Between values there may also be a byte-order mark, or the comment or code fence that came with a pasted body.
 _SPACE = re.compile(r"(?:[ \t\r\n]+|\xef\xbb\xbf|(?://|#|```)[^\n]*)*")
+_SPACE_IN_BYTES = re.compile(_SPACE.pattern.encode())
 _UNFINISHED = re.compile(r"[\w.+\\-]{0,40}\"?\s*")
 # Only the end of each value is wanted, so numbers are left as they are and objects are dropped.
 _decoder = json.JSONDecoder(object_pairs_hook=lambda _: None, parse_int=str, parse_float=str, strict=False)
@@ -17,6 +18,11 @@ _decoder = json.JSONDecoder(object_pairs_hook=lambda _: None, parse_int=str, par
 
 class TornError(ValueError):
     """The input ends in the middle of a value."""
+
+
+def first_value(data: bytes) -> int:
+    """Where it begins."""
+    return _SPACE_IN_BYTES.match(data).end()  # type: ignore[union-attr]
 
 
 class Scanner:
