@@ -1,5 +1,6 @@
 import os
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,9 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+# A shell's background job ignores Ctrl-C, and so would the commands that the tests start and interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _INHERITED = re.compile(
     r"^(ANTHROPIC|OPENAI|AZURE|GEMINI|GOOGLE|DEEPSEEK|OPENROUTER|AWS|CLAUDE|CODEX|CACHESCOPE|XDG)_|_PROXY$|^(NO|FORCE)_COLOR$",

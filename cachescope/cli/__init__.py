@@ -1,14 +1,30 @@
-"""The commands. Each module here lists its own in `COMMANDS`, and imports what they need only when they run."""
+"""The commands. Each imports what it needs only when it runs."""
 
 import gc
 import io
 import os
 import sys
-from importlib import import_module
-from pkgutil import iter_modules
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
+
+from cachescope.cli import (
+    check,
+    compare,
+    diff,
+    estimate,
+    plan,
+    proxy,
+    redact,
+    replay,
+    report,
+    rules,
+    run,
+    sandbox,
+    tail,
+)
+from cachescope.cli.open import demo, open_logs
 
 app = typer.Typer(
     add_completion=False,
@@ -16,13 +32,29 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_commands = {
-    name: command
-    for module in iter_modules(__path__)
-    for name, command in getattr(import_module(f"{__name__}.{module.name}"), "COMMANDS", {}).items()
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "open": open_logs,
+    "demo": demo,
+    "report": report.report,
+    "diff": diff.diff,
+    "run": run.run,
+    "proxy": proxy.proxy,
+    "tail": tail.tail,
+    "replay": replay.replay,
+    "sandbox": sandbox.sandbox,
+    "plan": plan.plan,
+    "estimate": estimate.estimate,
+    "check": check.check,
+    "compare": compare.compare,
+    "redact": redact.redact,
+    "rules": rules.rules,
 }
-for _name, _command in _commands.items():
-    app.command(_name, **getattr(_command, "settings", {}))(_command)
+for _name, _command in _COMMANDS.items():
+    app.command(
+        _name,
+        short_help=(_command.__doc__ or "").partition("\n")[0],
+        context_settings={"allow_interspersed_args": _name != "run"},  # what follows a program is its own
+    )(_command)
 
 
 def _version(asked: bool) -> None:
@@ -53,7 +85,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # whatever the locale, a file gets every glyph
     arguments = sys.argv[1:]
-    if not arguments or arguments[0] not in (*_commands, "--help", "-h", "--version"):
+    if not arguments or arguments[0] not in (*_COMMANDS, "--help", "-h", "--version"):
         arguments.insert(0, "open")
     try:
         try:

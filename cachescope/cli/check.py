@@ -57,6 +57,3 @@ def check(
             report.print_check(result, parts[name], Console(), text=text, group=name)
     if not all(result.passed for result in results.values()):
         raise typer.Exit(1)
-
-
-COMMANDS = {"check": check}

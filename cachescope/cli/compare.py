@@ -38,6 +38,3 @@ def compare(
         if number:
             print()
         report.print_comparison(result, Console(), name)
-
-
-COMMANDS = {"compare": compare}

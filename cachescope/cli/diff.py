@@ -53,6 +53,3 @@ def _request(analysis: "Analysis", file: str, line: int | None) -> "Verdict":
         raise LogError(f"{file} holds {len(found):,} requests. Name one, as in {file}:{found[0].exchange.line}.")
     skipped = next((each for each in analysis.skipped if named(each.source, each.line)), None)
     raise LogError(f"{skipped}." if skipped else f"{file} has no request{f' on line {line}' if line else ''}.")
-
-
-COMMANDS = {"diff": diff}

@@ -88,6 +88,3 @@ def estimate(
         print_json({None: report.data(traffic, estimates)})
     else:
         report.print_estimates(traffic, estimates, Console())
-
-
-COMMANDS = {"estimate": estimate}

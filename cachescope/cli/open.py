@@ -33,7 +33,7 @@ def open_logs(
         ),
     ] = None,
 ) -> None:
-    """Open logs on the screen, or print the findings when the output is piped."""
+    """Open logs on the screen. In a pipe, print the findings."""
     if paths:
         _show(reading, paths)
         return
@@ -76,6 +76,3 @@ def _newest_recording(folder: Path) -> list[str]:
 
 def _recording(file: Path) -> str:
     return re.sub(r"\.\d+$", "", file.stem)
-
-
-COMMANDS = {"open": open_logs, "demo": demo}

@@ -57,6 +57,3 @@ def print_json(results: dict[str | None, dict[str, Any]]) -> None:
 
     grouped = {"groups": [{"group": name} | result for name, result in results.items()]}
     sys.stdout.buffer.write(encode({"schema": SCHEMA} | results.get(None, grouped)) + b"\n")
-
-
-COMMANDS = {"plan": plan}

@@ -139,6 +139,3 @@ def _with_screen(server: "Proxy", config_file: Path | None) -> None:
         tell_stderr(notices.get())
     if server.writer.path.exists():
         tell_stderr(f"The recording is in {server.writer.path}.")
-
-
-COMMANDS = {"proxy": proxy}

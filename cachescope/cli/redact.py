@@ -56,6 +56,3 @@ def redact(
     done = f"Redacted {plural(len(analysis.requests), 'request')}{f' into {output}' if output else ''}."
     for sentence in (done, *(changes or ["Usage, causes and lost tokens are as they were."])):
         print(visible(sentence), file=sys.stderr)
-
-
-COMMANDS = {"redact": redact}

@@ -158,6 +158,3 @@ def _print(bench: "Bench", advice: str | None, error: str | None, json: bool) ->
         sys.stdout.buffer.write(encode(as_json(bench, advice, error)) + b"\n")
     elif bench.trials:
         show(Console(), printed(bench, advice))
-
-
-COMMANDS = {"replay": replay}

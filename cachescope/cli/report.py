@@ -58,6 +58,3 @@ def warn_of_skipped(skipped: "Sequence[Skipped]") -> None:
         print(f"cachescope: skipped {visible(str(each))}", file=sys.stderr)
     if skipped[10:]:
         print(f"cachescope: skipped {len(skipped) - 10:,} more", file=sys.stderr)
-
-
-COMMANDS = {"report": report}

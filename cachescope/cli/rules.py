@@ -28,6 +28,3 @@ def rules(
     except ValueError:
         raise typer.BadParameter("--host takes a host name or a URL") from None
     show(console, report.of_model(route, config.price_list(), width) if model else report.overview(config, url, width))
-
-
-COMMANDS = {"rules": rules}

@@ -90,8 +90,3 @@ def _conclude(recording: "Recording", config: "Config", began: float) -> None:
         print(file=sys.stderr)
         print_report(analysis, console=Console(stderr=True))
         print(f"\nTo see the prompts: cachescope {shlex.join(map(str, files))}", file=sys.stderr)
-
-
-vars(run)["settings"] = {"context_settings": {"allow_interspersed_args": False}}
-
-COMMANDS = {"run": run}

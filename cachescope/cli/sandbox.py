@@ -52,6 +52,3 @@ def _tell(path: str, reply: "Reply") -> None:
     else:
         outcome = f"{reply.status} {reply.body['error']['message']}"
     print(visible(f"{time.strftime('%H:%M:%S')}  {path}  {outcome}"), file=sys.stderr)
-
-
-COMMANDS = {"sandbox": sandbox}

@@ -36,6 +36,3 @@ def tail(
         print(waiting, file=sys.stderr)
     with suppress(KeyboardInterrupt):
         print_live(paths, config, selection, json=json)
-
-
-COMMANDS = {"tail": tail}

@@ -34,7 +34,7 @@ def finding_columns(summary: Summary) -> list[Column[Finding]]:
         mark = "" if finding.evidence == "observed" or finding in warnings else f"  {finding.evidence}"
         return Text.assemble(palette.tone(priced(finding)[0]), " ", _safe(finding.summary), (mark, palette.muted))
 
-    shown = summary.findings[:50]
+    shown, pattern = summary.findings[:50], _time_pattern(summary.analysis.requests)
     wide = min(max((len(each.summary) + 13 * (each.evidence != "observed") for each in shown), default=0) + 2, 66)
     return [
         Column("wasted", 9, amount, figures=True),
@@ -52,7 +52,7 @@ def finding_columns(summary: Summary) -> list[Column[Finding]]:
         ),
         Column("kind", 16, lambda f, _: priced(f)[2], needs=wide + 92, muted=True),
         Column("lost", 18, lambda f, _: plural(f.lost_tokens, "token") if f.lost_tokens else "", True, wide + 74),
-        Column("last seen", 9, lambda f, _: clock(f.last_seen), True, wide + 104, muted=True),
+        Column("last seen", len(pattern) + 1, lambda f, _: clock(f.last_seen, pattern), True, wide + 104, muted=True),
     ]
 
 
@@ -68,13 +68,11 @@ def request_columns(
     def expiry(verdict: Verdict, palette: Palette) -> Text:
         return countdown(verdict, palette) if latest and verdict in latest() else Text()
 
-    ends = [*requests[:1], *requests[-1:]]
-    pattern = "%m-%d %H:%M:%S" if len({clock(each.exchange.started_at, "%F") for each in ends}) > 1 else "%H:%M:%S"
-    dated = len(pattern) > 8
+    pattern = _time_pattern(requests)
     models = max((len(each.digest.route.model) for each in (*requests[:100], *requests[-100:])), default=0)
     return [
         Column("#", len(str(requests[-1].number)) + 1 if requests else 2, number, figures=True),
-        Column("time UTC", 14 if dated else 8, lambda v, _: clock(v.exchange.started_at, pattern) or UNKNOWN),
+        Column("time UTC", len(pattern), lambda v, _: clock(v.exchange.started_at, pattern) or UNKNOWN),
         Column("conv", 4, lambda v, _: tokens(v.conversation), figures=True),
         Column("model", min(max(models, 5), 28), lambda v, _: _safe(v.digest.route.model), needs=106, muted=True),
         Column("model", 10, lambda v, _: _tail(v.digest.route.model.removeprefix("claude-"), 10), muted=True, upto=106),
@@ -148,6 +146,12 @@ def countdown(verdict: Verdict, palette: Palette) -> Text:
         return Text("expired", palette.muted)
     words = duration(left) if left >= 7200 else f"{left // 60}:{left % 60:02}"
     return Text(words, f"bold {palette.written}" if left < 60 else palette.read)
+
+
+def _time_pattern(requests: Sequence[Verdict]) -> str:
+    """With the date, unless the log lies within one day. It is as wide as what it prints."""
+    days = {clock(each.exchange.started_at, "%F") for each in (*requests[:1], *requests[-1:])}
+    return "%m-%d %H:%M:%S" if len(days) > 1 else "%H:%M:%S"
 
 
 def _safe(text: str) -> str:
