@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 CACHESCOPE = [sys.executable, "-m", "cachescope"]
+_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 _LOOP = "import json, sys\nfor name in sys.argv[1:]:\n for line in open(name, 'rb', 1 << 20): json.loads(line)"
 
 
@@ -29,7 +30,9 @@ def measure(command: list[str], runs: int = 3) -> Cost:
             process.returncode = os.waitstatus_to_exitcode(status)
             if process.returncode:
                 raise subprocess.CalledProcessError(process.returncode, command)
-            costs.append(Cost(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024))
+            costs.append(
+                Cost(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss * _RSS_UNIT / 1e6)
+            )
     return min(costs)
 
 

@@ -6,7 +6,6 @@ At scale 1 a log is 1 GB, or 100,000 requests for `short`. A kind that ends in `
 and no responses, so lifetimes and keep-alive calls have to be searched as well.
 """
 
-import argparse
 import random
 import tempfile
 from datetime import timedelta
@@ -14,7 +13,7 @@ from pathlib import Path
 
 import logs
 from measure import CACHESCOPE, measure
-from report import generate
+from report import generate, parse_options
 
 KINDS = [
     "healthy",
@@ -41,13 +40,7 @@ def with_pauses(path: Path, seed: int) -> Path:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("kinds", nargs="*", default=KINDS)
-    parser.add_argument("--scale", type=float, default=1)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--keep", type=Path, help="keep the logs here, and use them again")
-    options = parser.parse_args()
+    options = parse_options(__doc__, KINDS)
     print(f"{'log':15} {'MB':>6} {'report s':>9} {'plan s':>7} {'ratio':>6} {'by CPU':>7} {'peak MB':>8}")
     for kind in options.kinds:
         with tempfile.TemporaryDirectory() as scratch:

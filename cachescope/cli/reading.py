@@ -26,7 +26,7 @@ ConfigFile = Annotated[
 @dataclass(frozen=True)
 class Reading:
     since: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Only requests from this ISO time, or this age (90m, 2d).")
+        str | None, typer.Option(metavar="TIME", help="Only requests from this UTC time, or this age (90m, 2d).")
     ] = None
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Only requests before this time.")] = None
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Only models with this in their name.")] = None

@@ -10,8 +10,8 @@ from fnmatch import fnmatchcase
 from xxhash import xxh3_64_hexdigest
 
 from cachescope.diagnosis.verdict import Verdict
+from cachescope.logs.times import epoch_seconds
 
-_SECRET_HEADER = re.compile(r"key|token|auth|cookie|secret|signature|password|credential")
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 FIELDS: dict[str, Callable[[Verdict], object]] = {
@@ -23,7 +23,7 @@ FIELDS: dict[str, Callable[[Verdict], object]] = {
     "source": lambda verdict: verdict.exchange.source,
     "session": lambda verdict: verdict.digest.session,
     "user": lambda verdict: verdict.digest.options.user,
-    "scope": lambda verdict: _fingerprint(repr(verdict.digest.scope)),
+    "scope": lambda verdict: xxh3_64_hexdigest(repr(verdict.digest.scope).encode())[:8],
     "caller": lambda verdict: verdict.exchange.caller,
 }
 
@@ -36,21 +36,14 @@ def value_of(verdict: Verdict, key: str) -> str | None:
     exchange = verdict.exchange
     if not key.startswith("header.") and (tag := exchange.tags.get(key.removeprefix("tags."))) is not None:
         return tag
-    name = key.removeprefix("header.").lower()
-    header = exchange.headers.get(name)
-    secret = header and _SECRET_HEADER.search(name) and not header.startswith("redacted:")
-    return f"redacted:{_fingerprint(header)}" if header and secret else header
-
-
-def _fingerprint(text: str) -> str:
-    return xxh3_64_hexdigest(text.encode())[:8]
+    return exchange.headers.get(key.removeprefix("header.").lower())
 
 
 def parse_time(text: str) -> float:
-    """An ISO date or time, local unless it has a zone, or an age such as `90m`. Raises ValueError."""
+    """An age such as `90m`, or an ISO date or time, in UTC unless it has a zone. Raises ValueError."""
     if age := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw])", text):
         return time.time() - float(age[1]) * _UNITS[age[2]]
-    return datetime.fromisoformat(text).timestamp()
+    return epoch_seconds(datetime.fromisoformat(text))
 
 
 @dataclass(frozen=True)

@@ -27,12 +27,12 @@ def moment(value: object) -> float | None:
 
 def _from_text(text: str) -> float:
     if text[4:5] == "-":
-        return _seconds(datetime.fromisoformat(text.upper().removesuffix(" UTC")))
+        return epoch_seconds(datetime.fromisoformat(text.upper().removesuffix(" UTC")))
     if text[3:4] == ",":
         from email.utils import parsedate_to_datetime  # slow to import, and only cassettes need it
 
-        return _seconds(parsedate_to_datetime(text))
-    return _seconds(datetime.fromisoformat(text)) if "T" in text else _from_count(float(text))
+        return epoch_seconds(parsedate_to_datetime(text))
+    return epoch_seconds(datetime.fromisoformat(text)) if "T" in text else _from_count(float(text))
 
 
 def _from_count(count: float) -> float:
@@ -42,7 +42,7 @@ def _from_count(count: float) -> float:
     raise ValueError
 
 
-def _seconds(time: datetime) -> float:
+def epoch_seconds(time: datetime) -> float:
     return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
 
 

@@ -16,13 +16,14 @@ class Grouping:
     """Sums cost time, and a log may hold 100,000 conversations, so nothing is summed until it is shown."""
 
     analysis: Analysis
-    ranked: list[tuple[object, list[Verdict]]]
+    key: str
+    ranked: list[list[Verdict]]
 
     def top(self, limit: int | None) -> list[tuple[str | None, Analysis]]:
-        return [(None if value is None else str(value), self._part(each)) for value, each in self.ranked[:limit]]
+        return [(value_of(each[0], self.key), self._part(each)) for each in self.ranked[:limit]]
 
     def rest(self, limit: int) -> Analysis:
-        return self._part([verdict for _, requests in self.ranked[limit:] for verdict in requests])
+        return self._part([verdict for requests in self.ranked[limit:] for verdict in requests])
 
     def _part(self, requests: list[Verdict]) -> Analysis:
         whole = self.analysis
@@ -37,8 +38,10 @@ def grouping(analysis: Analysis, key: str) -> Grouping:
         groups[value(verdict)].append(verdict)
     if key == "cause":
         groups.pop(None, None)
-    weigh = _waste if key == "cause" else _spend
-    return Grouping(analysis, sorted(groups.items(), key=lambda group: weigh(group[1]), reverse=True))
+    ranked = list(groups.values())
+    groups.clear()  # sorting 100,000 groups is the peak of a report's memory
+    ranked.sort(key=_waste if key == "cause" else _spend, reverse=True)
+    return Grouping(analysis, key, ranked)
 
 
 def _spend(requests: list[Verdict]) -> tuple[float, int]:

@@ -69,7 +69,7 @@ class Group:
 
 def groups(analysis: Analysis, key: str) -> list[Group]:
     """Small groups are summed as they are drawn, since there may be 100,000 of them."""
-    found = [Group(value_of(requests[0], key), requests, analysis) for _, requests in grouping(analysis, key).ranked]
+    found = [Group(value_of(requests[0], key), requests, analysis) for requests in grouping(analysis, key).ranked]
     for group in found:
         if len(group.requests) > _LARGE_GROUP or group is found[0]:
             _ = group.totals

@@ -79,3 +79,10 @@ def test_a_log_can_be_piped_into_the_screen_and_ctrl_c_is_quiet(tmp_path):
     assert code == 0
     assert FINDING in output
     assert "Traceback" not in output
+
+
+def test_since_takes_a_time_as_it_is_shown_in_any_zone(cachescope, tmp_path, monkeypatch):
+    lines = clock_traffic().lines
+    save(tmp_path / "a.jsonl", lines)
+    monkeypatch.setenv("TZ", "JST-9")
+    assert "4 of 6 requests" in cachescope("a.jsonl", "--since", lines[2]["started_at"][:19]).stdout
