@@ -5,6 +5,8 @@ import io
 import os
 import sys
 from collections.abc import Callable
+from difflib import get_close_matches
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -77,6 +79,13 @@ def cachescope(
     """
 
 
+def _is_command(word: str) -> bool:
+    """A misspelt one counts, so that it gets a suggestion and is not taken for a missing log."""
+    if word in (*_COMMANDS, "--help", "-h", "--version"):
+        return True
+    return word.isalpha() and not Path(word).exists() and bool(get_close_matches(word, _COMMANDS, cutoff=0.75))
+
+
 def main() -> None:
     from cachescope.model.exchange import LogError
 
@@ -85,7 +94,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # whatever the locale, a file gets every glyph
     arguments = sys.argv[1:]
-    if not arguments or arguments[0] not in (*_COMMANDS, "--help", "-h", "--version"):
+    if not (arguments and _is_command(arguments[0])):
         arguments.insert(0, "open")
     try:
         try:

@@ -29,7 +29,7 @@ def open_logs(
     paths: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[FILES]...", help="Logs, folders or globs; - for standard input. [default: the newest recording]"
+            metavar="FILES", help="Logs, folders or globs; - for standard input. [default: the newest recording]"
         ),
     ] = None,
 ) -> None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from cachescope.engine.config import Config
     from cachescope.engine.selection import Selection
 
-Files = Annotated[list[str], typer.Argument(metavar="FILES...", help="Logs, folders or globs; - for standard input.")]
+Files = Annotated[list[str], typer.Argument(metavar="FILES", help="Logs, folders or globs; - for standard input.")]
 ConfigFile = Annotated[
     Path | None,
     typer.Option("--config", metavar="FILE", help="Your own rules, prices and model names [default: cachescope.toml]."),

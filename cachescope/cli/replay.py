@@ -24,7 +24,7 @@ def _option(name: str, metavar: str, text: str, **limits: Any) -> Any:
 
 def replay(
     place: Annotated[str, typer.Argument(metavar="FILE:LINE", help="The request. With no line, the dearest miss.")],
-    more: Annotated[list[str] | None, typer.Argument(metavar="[FILES...]", help="Logs with its baseline.")] = None,
+    more: Annotated[list[str] | None, typer.Argument(metavar="FILES", help="Logs with its baseline.")] = None,
     fix: Annotated[bool, typer.Option(help="Without a screen, try the mechanical fix as well.")] = True,
     model: Annotated[str | None, _option("--model", "NAME", "Send both to another model.")] = None,
     ttl: Annotated[str | None, _option("--ttl", "TTL", "Ask for another lifetime, such as 1h.")] = None,

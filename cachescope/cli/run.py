@@ -28,7 +28,7 @@ cachescope: No calls to a model were seen{others}. The likely reasons:
 
 
 def run(
-    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="The program, and its arguments.")],
+    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND", help="The program, and its arguments.")],
     sandbox: Annotated[
         bool, typer.Option("--sandbox", help="Answer from a simulated provider: no key, and nothing to pay.")
     ] = False,

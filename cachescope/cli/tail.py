@@ -14,7 +14,7 @@ from cachescope.cli.reading import Reading, reads_logs
 def tail(
     reading: Reading,
     paths: Annotated[
-        list[str] | None, typer.Argument(metavar="[FILES or FOLDER]...", help="What to follow [default: logs].")
+        list[str] | None, typer.Argument(metavar="FILES", help="Logs or folders to follow [default: logs].")
     ] = None,
     json: Annotated[bool, typer.Option("--json", help="Print each request as a line of JSON.")] = False,
 ) -> None:

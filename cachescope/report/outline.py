@@ -85,8 +85,9 @@ def title(analysis: Analysis) -> str:
 def subtitle(analysis: Analysis) -> str:
     requests, whole = analysis.requests, analysis.whole
     times = [time for verdict in requests if (time := verdict.exchange.started_at) is not None]
-    count = f"{len(requests):,} of {plural(len(whole.requests), 'request')}" if whole else None
-    parts = count or plural(len(requests), "request"), period(min(times, default=None), max(times, default=None))
+    count = plural(total := len((whole or analysis).requests), "request")
+    count = count if len(requests) == total else f"{len(requests):,} of {count}"
+    parts = count, period(min(times, default=None), max(times, default=None))
     return " · ".join(filter(None, (*parts, "simulated" if analysis.totals.simulated else None)))
 
 

@@ -105,7 +105,7 @@ class Masthead(Horizontal):
             if sums.wasted_usd[kind]:
                 yield label, loss(sums.wasted_usd[kind], kind)
         if sums.saved_usd is not None:
-            yield "caching saved" if sums.saved_usd >= 0 else "caching cost", Text(usd(abs(sums.saved_usd)), "bold")
+            yield "caching saved" if sums.saved_usd >= 0 else "overpaid", Text(usd(abs(sums.saved_usd)), "bold")
 
 
 def expiries(latest: Sequence[Verdict], width: int, palette: Palette) -> list[Text]:

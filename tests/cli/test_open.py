@@ -86,3 +86,9 @@ def test_since_takes_a_time_as_it_is_shown_in_any_zone(cachescope, tmp_path, mon
     save(tmp_path / "a.jsonl", lines)
     monkeypatch.setenv("TZ", "JST-9")
     assert "4 of 6 requests" in cachescope("a.jsonl", "--since", lines[2]["started_at"][:19]).stdout
+
+
+def test_a_misspelt_command_gets_a_suggestion_unless_it_names_a_log(cachescope, tmp_path):
+    done = cachescope("reprot", save(tmp_path / "reports", clock_traffic().lines))
+    assert (done.returncode, "'report'" in done.stderr) == (2, True)
+    assert FINDING in cachescope("reports").stdout
