@@ -14,7 +14,7 @@ import msgspec
 from cachescope.model.body import Json
 from cachescope.model.rules import Route, Rules
 
-_SELECTORS = ("vendor", "provider", "model")
+SELECTORS = ("vendor", "provider", "model")
 _CLOUD_WRAPPING = re.compile(r"^(?:[a-z-]+\.)?(?:anthropic|amazon|openai|meta|deepseek)\.|@.*$|-v\d+:\d+$|\[1m\]$")
 
 
@@ -58,7 +58,7 @@ class RuleBook:
         for row in self._rows:
             if _selects(row, vendor, provider, plain):
                 for name, value in row.items():
-                    if name not in _SELECTORS:
+                    if name not in SELECTORS:
                         fields[name] = fields.get(name, {}) | value if isinstance(value, dict) else value
         return Route(provider, vendor, plain, named, host, msgspec.convert(fields, Rules))
 

@@ -1,16 +1,13 @@
 """A call while it is under way, as raw bytes. Nothing is decoded until it is over."""
 
 import time
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-import brotli  # type: ignore[import-untyped]
-import zstandard
-
 from cachescope import apis
 from cachescope.logs import eventstream
+from cachescope.logs.wire import decompress
 from cachescope.logs.writer import Call
 from cachescope.model.body import encode, split
 
@@ -104,32 +101,7 @@ class Flight:
 def _decoded(data: bytes, headers: Mapping[str, str]) -> bytes:
     """As much as there is of a body that was cut short."""
     for coding in reversed(headers.get("content-encoding", "").lower().replace(",", " ").split()):
-        try:
-            data = data and _decompress(data, coding)
-        except (zlib.error, brotli.error, zstandard.ZstdError) as error:
-            raise ValueError(f"it is not valid {coding}") from error
+        data = data and decompress(data, coding, _LARGEST)
         if len(data) >= _LARGEST:
             raise ValueError("it unpacks to more than 1 GB")
     return data
-
-
-def _decompress(data: bytes, coding: str) -> bytes:
-    whole = bytearray()
-    match coding:
-        case "identity":
-            return data
-        case "gzip" | "x-gzip" | "deflate":
-            headless = coding == "deflate" and int.from_bytes(data[:2]) % 31 != 0
-            while data and len(whole) < _LARGEST:
-                member = zlib.decompressobj(-zlib.MAX_WBITS if headless else zlib.MAX_WBITS | 32)
-                whole += member.decompress(data, _LARGEST)
-                data = member.unused_data
-        case "br":
-            whole += brotli.Decompressor().process(data, output_buffer_limit=_LARGEST)
-        case "zstd":
-            frames = zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True)
-            while len(whole) < _LARGEST and (piece := frames.read(1 << 20)):
-                whole += piece
-        case _:
-            raise ValueError(f"its encoding, {coding}, is unknown")
-    return bytes(whole)

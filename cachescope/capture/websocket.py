@@ -20,11 +20,11 @@ from yarl import URL
 
 from cachescope.capture.flight import Flight
 from cachescope.capture.outbound import next_proxy, onward, session
+from cachescope.logs.wire import LAST_EVENTS
 from cachescope.model.body import decode
 
 _Socket = web.WebSocketResponse | ClientWebSocketResponse
 _RELAYED = (WSMsgType.TEXT, WSMsgType.BINARY, WSMsgType.PING, WSMsgType.PONG)
-_LAST_EVENTS = ("response.completed", "response.done", "response.failed", "response.incomplete", "error")
 
 
 class _Event(msgspec.Struct):
@@ -128,7 +128,7 @@ class _Turns:
             if not flight.received:
                 flight.answer(101, self._greeting)
             flight.receive(b"data: " + data.replace(b"\n", b"").replace(b"\r", b"") + b"\n\n")
-            if event.type in _LAST_EVENTS:
+            if event.type in LAST_EVENTS:
                 flight.end()
                 self._record(lane.popleft())
 

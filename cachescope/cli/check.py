@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from cachescope.cli.estimate import share
-from cachescope.cli.plan import AsJson, groups, print_json
 from cachescope.cli.reading import Files, Reading, reads_logs
+from cachescope.cli.results import AsJson, groups, print_json
 
 
 @reads_logs

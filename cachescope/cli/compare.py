@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from cachescope.cli.plan import AsJson, groups, print_json
 from cachescope.cli.reading import Reading, reads_logs
+from cachescope.cli.results import AsJson, groups, print_json
 
 
 @reads_logs

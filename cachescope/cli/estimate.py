@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from cachescope.cli.plan import AsJson, print_json
 from cachescope.cli.reading import ConfigFile
+from cachescope.cli.results import AsJson, print_json
 
 _DAY = 86_400
 

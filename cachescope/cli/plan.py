@@ -1,16 +1,8 @@
-"""`cachescope plan`, and what the commands beside it share."""
-
-import sys
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+"""`cachescope plan`."""
 
 from cachescope.cli.reading import Files, Reading, progress_bar, reads_logs
+from cachescope.cli.results import AsJson, groups, print_json
 
-if TYPE_CHECKING:
-    from cachescope.engine.analysis import Analysis
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 _MOST_GROUPS = 10
 
 
@@ -39,21 +31,3 @@ def plan(reading: Reading, paths: Files, json: AsJson = False) -> None:
         print_plan(made, part, Console(), name)
     if len(parts) > _MOST_GROUPS:
         print(f"\n{len(parts) - _MOST_GROUPS:,} cheaper groups were not planned; --where picks one.")
-
-
-def groups(analysis: "Analysis", key: str | None) -> dict[str | None, "Analysis"]:
-    """Named `key=value`, dearest first. With no key there is one, which has no name."""
-    from cachescope.model.display import visible
-    from cachescope.report.groups import grouping
-
-    parts = grouping(analysis, key).top(None) if key else []
-    return {visible(f"{key}={value or ''}"): part for value, part in parts} or {None: analysis}
-
-
-def print_json(results: dict[str | None, dict[str, Any]]) -> None:
-    """One result, or one for each group."""
-    from cachescope.model.body import encode
-    from cachescope.report.data import SCHEMA
-
-    grouped = {"groups": [{"group": name} | result for name, result in results.items()]}
-    sys.stdout.buffer.write(encode({"schema": SCHEMA} | results.get(None, grouped)) + b"\n")

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from cachescope.cli.places import Place
 from cachescope.cli.reading import ConfigFile, Reading
 
 if TYPE_CHECKING:
     from cachescope.diagnosis.verdict import Verdict
-    from cachescope.engine.analysis import Analysis
     from cachescope.replay.bench import Bench
     from cachescope.replay.destination import Target
     from cachescope.replay.draft import Draft
@@ -61,10 +61,9 @@ def replay(
         raise typer.BadParameter("--base-url and --repeat are for a real server, so they need --live")
     if save and (save.exists() or not save.parent.is_dir()):
         raise ReplayError(f"{save}: {'file exists' if save.exists() else 'no such folder'}.")
-    file, _, line = place.rpartition(":")
-    file, number = (file, int(line)) if file and line.isdecimal() and not Path(place).exists() else (place, None)
+    named = Place.parse(place)
     reading, target = Reading(config_file=config_file), Target(base_url, key_env, timeout, max_cost)
-    bench = Bench(_find(reading.analyze([file, *(more or ())]), file, number), reading.config())
+    bench = Bench(_dearest(named.requests(reading.analyze([named.file, *(more or ())]))), reading.config())
     _edit(bench, model, ttl, settings or [], gap)
     if on_screen:
         from cachescope.tui.base import BaseApp
@@ -98,21 +97,8 @@ def replay(
         raise error
 
 
-def _find(analysis: "Analysis", file: str, line: int | None) -> "Verdict":
-    from cachescope.model.exchange import LogError
-
-    named = [verdict for verdict in analysis.requests if Path(verdict.exchange.source) == Path(file)]
-    requests = named or analysis.requests  # a folder, a glob or standard input
-    if line is None:
-        return max(requests, key=lambda v: (bool(v.digest.prompt.blocks), v.wasted_usd or 0, v.lost_tokens, v.number))
-    found = [verdict for verdict in requests if verdict.exchange.line == line]
-    if len(found) > 1 and not named:
-        raise LogError(f"{file} holds several logs with a line {line}. Name one of them.")
-    if found:
-        return found[0]
-    skipped = next((each for each in analysis.skipped if each.line == line and Path(each.source) == Path(file)), None)
-    last = max(verdict.exchange.line for verdict in requests)
-    raise LogError(f"{skipped}." if skipped else f"{file}:{line}: no request there. The last is on line {last}.")
+def _dearest(requests: "list[Verdict]") -> "Verdict":
+    return max(requests, key=lambda v: (bool(v.digest.prompt.blocks), v.wasted_usd or 0, v.lost_tokens, v.number))
 
 
 def _edit(bench: "Bench", model: str | None, ttl: str | None, settings: list[str], gap: str | None) -> None:

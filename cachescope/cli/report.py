@@ -40,10 +40,10 @@ def report(
         case "markdown" | "html":
             from cachescope.report import markdown, page
             from cachescope.report.outline import outline
-            from cachescope.report.spending import spending
+            from cachescope.report.spending import Spending
 
             said = outline(analysis, by=by, text=text, everything=everything)
-            document = page.render(said, spending(analysis)) if form == "html" else markdown.render(said)
+            document = page.render(said, Spending(analysis)) if form == "html" else markdown.render(said)
             sys.stdout.buffer.write(document.encode())
         case _:
             from cachescope.report.terminal import print_report

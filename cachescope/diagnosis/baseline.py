@@ -17,6 +17,9 @@ _SUMMARY = re.compile(
     r"|being continued from a previous conversation|language model started to solve|^\W*summary\W*[:>\]]",
     re.IGNORECASE,
 )
+_HINT_OF_SUMMARY = re.compile(
+    r"summar(y|ies|i[sz]ed)|\brecap\b|compact(ed|ion)|condensed|\bpreviously\b", re.IGNORECASE
+)
 
 
 class Kinship(IntEnum):
@@ -165,9 +168,17 @@ def _same_agent(old: Prompt, new: Prompt) -> bool:
 def compacted(old: Prompt, new: Prompt) -> bool:
     """A summary now stands where the baseline had turns."""
     return last_turn(old) > old.head and any(
-        (block.kind == "compaction" or _SUMMARY.search(block.opening))
+        (block.kind == "compaction" or _SUMMARY.search(block.opening) or _stands_for_turns(old, new, new.head + index))
         and block.key not in old.keys
         and old.keys[old.head : old.head + 3] != new.keys[new.head : new.head + 3]
         and old.keys[last_turn(old) - 1] not in new.keys[: new.head + index]
         for index, block in enumerate(new.blocks[new.head : new.head + 4])
     )
+
+
+def _stands_for_turns(old: Prompt, new: Prompt, index: int) -> bool:
+    """A mere hint of a summary will do where later turns are kept, and have moved up to follow it."""
+    if not _HINT_OF_SUMMARY.search(new.blocks[index].opening):
+        return False
+    kept = next((at for at in range(index + 1, last_turn(new)) if new.keys[at] in old.keys), None)
+    return kept is not None and old.keys.index(new.keys[kept]) - old.head > kept - new.head

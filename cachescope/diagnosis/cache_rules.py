@@ -32,6 +32,14 @@ class Miss:
     """The longest entry on the shared prefix."""
     same_scope: bool
     """The two scopes have been seen to share a cache."""
+    steady_key: bool
+    """The baseline's credential was used before, so it is no signature."""
+
+    @property
+    def other_key(self) -> bool:
+        """Where requests may be signed, a new fingerprint is no proof of a new account. It may still be one."""
+        old, new = self.baseline.exchange.credential, self.request.exchange.credential
+        return "credential" in self.request.route.rules.suspects and bool(old and new) and old != new
 
     @property
     def marked(self) -> bool:
@@ -49,7 +57,7 @@ class Miss:
         ends = [point.position for point in self.baseline.prompt.breakpoints if point.position <= self.overlap.end]
         covered = self.ruler.at(max([self.entry.position if self.entry else 0, *ends]))
         now, then = self.request.exchange.started_at, self.baseline.exchange.started_at
-        in_time = now is None or then is None or now - then <= max(self.request.route.rules.ttls, default=0)
+        in_time = now is None or then is None or now - then <= max(self.request.ttls, default=0)
         shared = self.ruler.at(self.overlap.end, self.overlap.within)
         return self.marked and in_time and shared - max(covered, self.read) > NOISE
 
@@ -65,15 +73,10 @@ def model_changed(miss: Miss) -> Fault | None:
 def scope_changed(miss: Miss) -> Fault | None:
     old, new = miss.baseline.scope, miss.request.scope
     changed = [name for name in {**old, **new} if old.get(name) != new.get(name)]
-    workspaces = _workspace(miss.baseline), _workspace(miss.request)
+    workspaces = miss.baseline.exchange.workspace, miss.request.exchange.workspace
     if miss.same_scope or (changed == ["credential"] and workspaces[0] and workspaces[0] == workspaces[1]):
         return None
     return faults.scope_changed(changed[0], old.get(changed[0]), new.get(changed[0])) if changed else None
-
-
-def _workspace(request: Digest) -> str | None:
-    headers = request.exchange.response_headers
-    return headers.get("anthropic-workspace-id") or headers.get("openai-organization")
 
 
 def setting_changed(miss: Miss) -> Fault | None:
@@ -232,11 +235,24 @@ def provider_edit(miss: Miss) -> Fault | None:
 def upstream_changed(miss: Miss) -> Fault | None:
     for name, old, new in (
         ("upstream", miss.baseline.outcome.upstream, miss.request.outcome.upstream),
-        ("workspace", _workspace(miss.baseline), _workspace(miss.request)),
+        ("workspace", miss.baseline.exchange.workspace, miss.request.exchange.workspace),
     ):
         if old and new and old != new and miss.kin:
             return faults.scope_changed(name, old, new)
     return None
+
+
+def key_changed(miss: Miss) -> Fault | None:
+    return faults.scope_changed("credential", None, None) if miss.other_key and miss.steady_key else None
+
+
+def expired_unreported(miss: Miss) -> Fault | None:
+    """Some gateways report no writes, so no entry is known. One would not have lasted this long."""
+    now, then = miss.request.exchange.started_at, miss.baseline.exchange.started_at
+    ttl = max((point.ttl for point in miss.baseline.prompt.breakpoints), default=0)
+    if miss.entry or not ttl or now is None or then is None or now - then <= ttl:
+        return None
+    return faults.expired(miss.request, now - then, ttl)
 
 
 def implicit_breakpoint(miss: Miss) -> Fault | None:
@@ -256,4 +272,12 @@ def suspect_setting(miss: Miss) -> Fault | None:
 
 IDENTITY: tuple[Rule, ...] = (model_changed, scope_changed, setting_changed)
 STATE: tuple[Rule, ...] = (no_breakpoint, expired, concurrent, lookback, longer_ttl, misplaced_breakpoint)
-LAST_RESORTS: tuple[Rule, ...] = (provider_edit, upstream_changed, concurrent, implicit_breakpoint, suspect_setting)
+LAST_RESORTS: tuple[Rule, ...] = (
+    provider_edit,
+    upstream_changed,
+    key_changed,
+    concurrent,
+    expired_unreported,
+    implicit_breakpoint,
+    suspect_setting,
+)

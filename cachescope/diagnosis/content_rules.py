@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
+from cachescope.apis.anthropic import BILLING_LINE
 from cachescope.diagnosis import slight
 from cachescope.diagnosis.edits import Edit
 from cachescope.diagnosis.verdict import Fault
 from cachescope.model.display import clip, plural, visible
-from cachescope.model.prompt import Block
+from cachescope.model.prompt import Block, size_of
 
 SLIGHT = ("volatile-value", "whitespace", "key-order", "tools-reordered")
 """Causes that leave the content as good as equal, and so count between conversations too."""
@@ -33,10 +34,6 @@ def _quoted(edit: Edit, *, blanks: bool = False) -> str:
 def _names(blocks: list[Block]) -> str:
     more = f" and {len(blocks) - 3} more" if len(blocks) > 3 else ""
     return ", ".join(clip(block.label, 40) for block in blocks[:3]) + more
-
-
-def _size(blocks: tuple[Block, ...]) -> int:
-    return sum(block.size for block in blocks)
 
 
 def key_order(edit: Edit) -> Fault | None:
@@ -76,7 +73,7 @@ def volatile_value(edit: Edit) -> Fault | None:
         return None
     what, before, after = found
     subject = {"id": "An id", "number": "A number"}.get(what, f"The {what}")
-    if edit.added[0].opening.startswith("x-anthropic-billing-header:"):
+    if edit.added[0].opening.startswith(BILLING_LINE):
         subject = "Claude Code's billing line"
         fix = "Only Anthropic's own API strips that line. Set CLAUDE_CODE_ATTRIBUTION_HEADER=0 for this upstream."
     elif edit.section == "history":
@@ -154,7 +151,7 @@ def history_trimmed(edit: Edit) -> Fault | None:
     removed, added = edit.removed, edit.added
     if not removed or any(block.key in edit.pair.new.prompt.keys for block in removed if block.size > _STUB):
         return None
-    stubbed = bool(added) and _size(added) < min(_size(removed) / 2, _STUB * len(removed))
+    stubbed = bool(added) and size_of(added) < min(size_of(removed) / 2, _STUB * len(removed))
     turns = any(block.role != "user" or block.kind == "media" for block in removed)
     whole_message = removed[-1].closes and edit.pair.old.prompt.blocks[edit.old.start - 1].closes
     if not (stubbed or (not added and (turns or whole_message))):

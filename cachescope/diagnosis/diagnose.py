@@ -54,7 +54,8 @@ def diagnose(
         if all(edit.old.stop <= end for edit in shared.edits):
             shared.end, shared.new_end, shared.within = end, shared.new_end - shared.end + end, 0
     reusable = _reusable(verdict, shared, ruler, actual)
-    miss = Miss(request, old, kin, shared, ruler, read, reusable, entry, same_scope)
+    steady_key = baseline.baseline is not None and baseline.baseline.exchange.credential == old.exchange.credential
+    miss = Miss(request, old, kin, shared, ruler, read, reusable, entry, same_scope, steady_key)
     found = _faults(miss, predicted, actual.usage)
     if found:
         verdict.faults, verdict.shared_end = found, shared.new_end
@@ -102,6 +103,8 @@ def _faults(miss: Miss, predicted: Reading, usage: Usage) -> tuple[Fault, ...]:
     lag = rules.lag if miss.ruler.exact(shared.end) or miss.marked else max(rules.lag, miss.reusable // 4)
     if miss.reusable - read <= (max(lag, NOISE) if read else NOISE) or request.exchange.damage == "cut":
         return ()
+    if miss.other_key and not miss.kin:
+        return ()  # most likely another tenant's first call
     fault = next((fault for rule in cache_rules.LAST_RESORTS if (fault := rule(miss))), None)
     return (fault or faults.unexplained(request, read, miss.reusable),)
 
@@ -116,7 +119,7 @@ def _should_have_stored(miss: Miss) -> bool:
 
 
 def _too_short(miss: Miss) -> tuple[Fault, ...]:
-    points = [point for point in miss.request.prompt.breakpoints if point.origin in ("explicit", "automatic")]
+    points = miss.request.prompt.markers
     repeats = points and (miss.kin == Kinship.HISTORY or points[0].position <= miss.overlap.new_end)
     return (faults.below_minimum(miss.request, miss.reusable),) if repeats and not miss.read else ()
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from cachescope.diagnosis.slight import differing
 from cachescope.diagnosis.verdict import Divergence
 from cachescope.model.digest import Digest
 from cachescope.model.prompt import OPENING, Part, common_prefix
+from cachescope.tokens.common import common_ends
 from cachescope.tokens.ruler import Ruler
 
 ReadPart = Callable[[Digest, int], Part]
@@ -41,8 +41,8 @@ def divergence(old: Digest, old_index: int, new: Digest, index: int, ruler: Rule
             path += _inner_path(first.value, second.value)
     if before == after:
         before, after = f"{was.role} {was.label}".strip(), f"{now.role} {now.label}".strip()
-        return Divergence(path, 0, ruler.at(index), before, after, differing(before, after)[0], index, old_index)
-    offset = differing(before, after)[0]
+        return Divergence(path, 0, ruler.at(index), before, after, common_ends(before, after)[0], index, old_index)
+    offset = common_ends(before, after)[0]
     start = max(offset - _LEAD, before.rfind("\n", 0, max(offset - 1, 0)) + 1)
     excerpt = slice(start, start + _EXCERPT)
     token = ruler.at(index, min(offset, now.size))

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from rapidfuzz.distance import Indel
-
 from cachescope.diagnosis.baseline import LITTLE, last_turn
 from cachescope.diagnosis.divergence import ReadPart, divergence
 from cachescope.diagnosis.verdict import Divergence
 from cachescope.model.digest import Digest
 from cachescope.model.prompt import Block, Part, Section, common_prefix
+from cachescope.tokens.common import differences
 from cachescope.tokens.ruler import Ruler
 
 
@@ -76,7 +75,7 @@ def edits(pair: Pair) -> Iterator[Edit]:
             # The baseline's tail is gone. If the request ends with the same words, they are a new tail, not a match.
             yield Edit(pair, section, was, now)
         else:
-            for removed, added in _stretches(before, after):
+            for removed, added in differences(before, after):
                 if removed.start < len(before) or section != "history":
                     yield from _peel(pair, section, was[removed], now[added])
 
@@ -89,17 +88,6 @@ def _tool_edits(pair: Pair, was: range, now: range) -> Iterator[Edit]:
     for before, after in zip(was, now, strict=True):
         if old[before].key != new[after].key:
             yield Edit(pair, "tools", range(before, before + 1), range(after, after + 1), revised=True)
-
-
-def _stretches(before: tuple[int, ...], after: tuple[int, ...]) -> Iterator[tuple[slice, slice]]:
-    if set(before).isdisjoint(after):
-        yield slice(0, len(before)), slice(0, len(after))
-        return
-    old = new = 0
-    for match in Indel.opcodes(before, after).as_matching_blocks():
-        if (match.a, match.b) != (old, new):
-            yield slice(old, match.a), slice(new, match.b)
-        old, new = match.a + match.size, match.b + match.size
 
 
 def _peel(pair: Pair, section: Section, was: range, now: range) -> Iterator[Edit]:

@@ -44,10 +44,8 @@ def expired(request: Digest, idle: float, ttl: int) -> Fault:
     rules = request.route.rules
     longer = next((offered for offered in rules.ttls if offered >= idle), None)
     if longer:
-        fix = (
-            f"A {ttl_name(longer)} lifetime would have lasted, at a higher price for writes. "
-            "`cachescope plan` says whether it pays."
-        )
+        fix = f"A {ttl_name(longer)} lifetime would have lasted, at a higher price for writes. "
+        fix += "`cachescope plan` says whether it pays." if longer in request.ttls else "Only the Responses API has it."
     elif rules.ttls:
         fix = "No lifetime on offer lasts this long. Accept the rewrite, or compact the history before a long pause."
     elif request.route.vendor == "openai" and ttl < 1800:

@@ -37,7 +37,7 @@ def warnings(verdicts: Sequence[Verdict], read: ReadPart) -> list[Finding]:
 
 def _invalid_markers(verdict: Verdict) -> Iterator[Fault]:
     prompt, rules = verdict.digest.prompt, verdict.digest.route.rules
-    points = [point for point in prompt.breakpoints if point.origin in ("explicit", "automatic")]
+    points = prompt.markers
     if len(points) > rules.max_markers:
         effect = f"writes only the last {rules.max_markers}" if rules.implicit else "rejects that"
         detail = f"It has {len(points)}, and the provider {effect}"
@@ -58,7 +58,7 @@ def _invalid_markers(verdict: Verdict) -> Iterator[Fault]:
 
 def _too_short(verdict: Verdict) -> Iterator[Fault]:
     request = verdict.digest
-    points = [point for point in request.prompt.breakpoints if point.origin in ("explicit", "automatic")]
+    points = request.prompt.markers
     if points and verdict.fate(points[-1]) == "too short":
         fault = faults.below_minimum(request, verdict.ruler().at(points[-1].position))
         fault.path = request.prompt.path(points[-1].position - 1)

@@ -10,7 +10,7 @@ from cachescope.diagnosis.baseline import LITTLE, Kinship, last_turn
 from cachescope.diagnosis.content_rules import SLIGHT, explain
 from cachescope.diagnosis.edits import Edit, Pair, edits
 from cachescope.diagnosis.verdict import Fault
-from cachescope.model.prompt import Block, Prompt
+from cachescope.model.prompt import Prompt, size_of
 from cachescope.tokens.ruler import Ruler
 
 _EXPLAINED = 6
@@ -36,9 +36,9 @@ class Overlap:
         total = ruler.at(self.end, self.within)
         for edit in self.edits:
             removed = edit.removed
-            size = sum(block.size for block in removed)
-            if edit.revised:
-                kept = edit.added[0].size
+            size = size_of(removed)
+            if edit.revised or edit.section == "system":
+                kept = size_of(edit.added)
             else:
                 sent = set(request.keys)
                 kept = sum(block.size for block in removed if block.key in sent)
@@ -72,9 +72,9 @@ def _is_fault(edit: Edit, kin: Kinship) -> bool:
         return explain(edit).cause in SLIGHT
     # Between conversations, a system prompt that is much changed is another agent's.
     prompt = edit.pair.new.prompt
-    size = _size(prompt.blocks[prompt.system.start : prompt.system.stop])
+    size = size_of(prompt.blocks[prompt.system.start : prompt.system.stop])
     if not edit.revised:
-        return max(_size(edit.removed), _size(edit.added)) <= size / 10
+        return max(size_of(edit.removed), size_of(edit.added)) <= size / 10
     old, new = edit.parts
     return slight.changed_chars(old.text, new.text) <= size / 10 or explain(edit).cause in SLIGHT
 
@@ -90,6 +90,8 @@ def _is_history_fault(edit: Edit, kin: Kinship) -> bool:
     alike = not set(was.edges).isdisjoint(now.edges)
     if kin == Kinship.HISTORY and edit.new.stop < last_turn(new):
         return alike or was.size < LITTLE or bool(was.label and was.label == now.label) or _is_slight(edit)
+    if not kin and nothing_shared_follows and was.size <= _LONG:
+        return False  # a new question in the same template
     return (alike or not nothing_shared_follows) and not _after_markers(edit) and _is_slight(edit)
 
 
@@ -106,8 +108,8 @@ def _stop(found: Overlap, edit: Edit, kin: Kinship) -> Overlap:
     old, new = edit.pair.old.prompt, edit.pair.new.prompt
     found.end, found.new_end = edit.old.start, edit.new.start
     if edit.section != "history":
-        shared = _size(new.blocks[new.system.start : max(found.new_end, new.system.start)][: len(new.system)])
-        if shared < _LONG / 2 and shared * 2 <= _size(new.blocks[new.system.start : new.system.stop]):
+        shared = size_of(new.blocks[new.system.start : max(found.new_end, new.system.start)][: len(new.system)])
+        if shared < _LONG / 2 and shared * 2 <= size_of(new.blocks[new.system.start : new.system.stop]):
             return Overlap(0, 0)  # another agent
         return found
     found.forked = found.end < last_turn(old) and any(
@@ -126,7 +128,3 @@ def _stop(found: Overlap, edit: Edit, kin: Kinship) -> Overlap:
             break
         found.end, found.new_end = found.end - 1, found.new_end - 1
     return found
-
-
-def _size(blocks: tuple[Block, ...]) -> int:
-    return sum(block.size for block in blocks)

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
+from operator import ne
 from typing import Any
 
-from rapidfuzz.distance import Postfix, Prefix
+from rapidfuzz.distance import Prefix
 
 from cachescope.model.body import parse
 from cachescope.model.prompt import Part
+from cachescope.tokens.common import common_ends
 
 _BLANK = re.compile(r"[\s\xad\u200b-\u200f\u2060\ufeff]+")
 _BLANK_IN_JSON = re.compile(rf"{_BLANK.pattern}|\\[nrt]")
@@ -16,6 +18,7 @@ _MONTH = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?"
     r"|Nov(?:ember)?|Dec(?:ember)?)"
 )
+_SPAN = r"\d+(?:\.\d+)? ?(?:(?:day|hour|min(?:ute)?|sec(?:ond)?)s?|ms|[dhms])"
 _NAME = r"[^\W\d_a-z][^\W\d_]+(?:[ '-][^\W\d_a-z][^\W\d_]+){0,2}"
 _IS = r"""["']?\s{0,2}[:=]\s{0,2}["']?"""
 _GREETING = r"user|name|customer|hello|hi|dear|helping|assisting|(?:talking|speaking|chatting) (?:to|with)"
@@ -23,10 +26,11 @@ _VALUES = {
     "time": (
         r"(?:\d{4}-\d\d-\d\d[T ]|\b)\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm]\b)?",
         r"\b1[5-9]\d{8}(?:\d{3}|\.\d+)?\b",
+        rf"\b{_SPAN}(?:,? ?{_SPAN}){{0,3}}\b|\b(?:morning|afternoon|evening|night)\b",
     ),
     "date": (
         r"\b\d{4}-\d\d-\d\d\b|\b\d{1,2}/\d{1,2}/\d{2,4}\b",
-        rf"\b(?:{_DAY},? )?(?:\d{{1,2}} )?{_MONTH}\b(?: \d{{1,2}}(?:st|nd|rd|th)?\b)?(?:,? \d{{4}})?|\b{_DAY}\b",
+        rf"\b(?:{_DAY},? )?(?:\d{{1,2}} )?{_MONTH}\b(?:  ?\d{{1,2}}(?:st|nd|rd|th)?\b)?(?:,? \d{{4}})?|\b{_DAY}\b",
     ),
     "user name": (
         r"\b[\w.+-]{1,64}@[\w-]+\.[\w.]+",
@@ -36,24 +40,21 @@ _VALUES = {
     "id": (
         r"\b[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}\b|\b[a-f]{6,}\b|(?<=/tmp/)\w+",
         rf"\b(?i:(?:\w{{1,30}}[_-])?(?:id|uuid|nonce|session|trace|seed)){_IS}[\w-]+",
-        r"\b(?=[\w-]{0,64}\d)(?=[\w-]{0,64}[A-Za-z])[\w-]{4,128}\b",
+        r"\b(?!\d+(?:st|nd|rd|th)\b)(?=[\w-]{0,64}\d)(?=[\w-]{0,64}[A-Za-z])[\w-]{4,128}\b",
     ),
-    "number": (r"\d(?:[\d,.]*\d)?",),
+    "number": (r"\d(?:[\d,.]*\d)?(?:(?:st|nd|rd|th)\b)?",),
 }
-_VALUE = "|".join(f"({'|'.join(patterns)})" for patterns in _VALUES.values())
+_ANY_VALUE = "|".join(f"({'|'.join(patterns)})" for patterns in _VALUES.values())
+_VALUE = f" {{0,8}}(?:{_ANY_VALUE})"  # padding comes and goes with a value's width
+_RANDOM = r"[A-Za-z\d+/_-]{12,}=*"
+_PLURAL = re.compile(r"^( \w+)s\b")
 _CONTEXT = 70
 _MOST_VALUES = 12
 """More than this is a table of fresh figures, which is new content however alike its rows look."""
 
 
-def differing(old: str, new: str) -> tuple[int, int]:
-    """How many characters two texts begin alike, and how many of the rest end alike."""
-    start = Prefix.similarity(old, new)
-    return start, min(Postfix.similarity(old, new), len(old) - start, len(new) - start)
-
-
 def _middles(old: str, new: str, context: int = 0) -> tuple[str, str]:
-    start, end = differing(old, new)
+    start, end = common_ends(old, new)
     start, end = max(start - context, 0), max(end - context, 0)
     return old[start : len(old) - end], new[start : len(new) - end]
 
@@ -88,18 +89,35 @@ def volatile_value(old: str, new: str) -> tuple[str, str, str] | None:
     for _ in range(_MOST_VALUES + 1):
         if old == new:
             return first
-        offset = Prefix.similarity(old, new)
-        was, now = _value_at(old, offset), _value_at(new, offset)
-        if not was or not now or was.start() != now.start() or was[0] == now[0]:
+        found = _values_at(old, new, Prefix.similarity(old, new))
+        if found is None:
             return None
-        first = first or (list(_VALUES)[min(was.lastindex or 1, now.lastindex or 1) - 1], was[0], now[0])
-        old, new = old[was.end() :], new[now.end() :]
+        kind, was, now = found
+        first = first or (kind, was[0].strip(), now[0].strip())
+        old, new = _PLURAL.sub(r"\1", old[was.end() :]), _PLURAL.sub(r"\1", new[now.end() :])
     return None
 
 
-def _value_at(text: str, offset: int) -> re.Match[str] | None:
+def _values_at(old: str, new: str, offset: int) -> tuple[str, re.Match[str], re.Match[str]] | None:
+    was, now = _match_at(_RANDOM, old, offset), _match_at(_RANDOM, new, offset)
+    if was and now and was.span() == now.span() and _redrawn(was[0], now[0]):
+        return "id", was, now
+    was, now = _match_at(_VALUE, old, offset), _match_at(_VALUE, new, offset)
+    if not was or not now or was.start() != now.start() or was[0].strip() == now[0].strip():
+        return None
+    return list(_VALUES)[min(was.lastindex or 1, now.lastindex or 1) - 1], was, now
+
+
+def _redrawn(old: str, new: str) -> bool:
+    """Two words of one length look drawn at random: in mixed case, and unlike in most places."""
+    return sum(map(ne, old, new)) > len(old) / 2 and all(
+        2 < sum(map(str.isupper, word)) < len(old) for word in (old, new)
+    )
+
+
+def _match_at(pattern: str, text: str, offset: int) -> re.Match[str] | None:
     start = max(offset - _CONTEXT, text.rfind("\n", 0, offset) + 1)
-    for value in re.compile(_VALUE).finditer(text, start, offset + 2 * _CONTEXT):
+    for value in re.compile(pattern).finditer(text, start, offset + 2 * _CONTEXT):
         if value.end() >= offset:
             return value if value.start() <= offset else None
     return None

@@ -117,7 +117,10 @@ class Verdict(Struct, eq=False):
     @property
     def gap(self) -> float | None:
         """Seconds since the baseline began."""
-        now, then = self.exchange.started_at, self.baseline.exchange.started_at if self.baseline else None
+        return self.seconds_since(self.baseline) if self.baseline else None
+
+    def seconds_since(self, other: "Verdict") -> float | None:
+        now, then = self.exchange.started_at, other.exchange.started_at
         return None if now is None or then is None else now - then
 
     def ruler(self) -> Ruler:

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 from platformdirs import user_config_path
 
-from cachescope.cache.rulebook import RuleBook
+from cachescope.cache.rulebook import SELECTORS, RuleBook
 from cachescope.model.exchange import LogError
 from cachescope.model.rules import Rules
 from cachescope.pricing.prices import OwnPrice, PriceList
@@ -45,8 +45,8 @@ def load_config(path: str | os.PathLike[str] | None = None) -> Config:
     try:
         config = msgspec.convert(tomllib.loads(file.read_text("utf-8-sig")), Config)
         for row in config.rules:
-            msgspec.convert([row.get(name, "") for name in ("vendor", "provider", "model")], list[str | list[str]])
-            msgspec.convert({k: v for k, v in row.items() if k not in ("vendor", "provider", "model")}, Rules)
+            msgspec.convert([row.get(name, "") for name in SELECTORS], list[str | list[str]])
+            msgspec.convert({k: v for k, v in row.items() if k not in SELECTORS}, Rules)
     except OSError as error:
         raise LogError(f"{file}: {(error.strerror or 'cannot be read').lower()}.") from error
     except ValueError as error:

@@ -2,7 +2,6 @@
 
 from functools import lru_cache
 from sys import intern
-from urllib.parse import parse_qsl, urlsplit
 
 from msgspec import convert
 from msgspec.structs import asdict
@@ -22,8 +21,6 @@ from cachescope.model.prompt import Prompt
 from cachescope.model.rules import Route
 from cachescope.model.usage import Outcome
 
-_CREDENTIALS = ("x-api-key", "api-key", "x-goog-api-key", "authorization")
-_ROTATING = ("redacted:rotating", "AWS4-", "Bearer eyJ", "Bearer ya29.", "Bearer sk-ant-oat")
 _SESSIONS = ("x-claude-code-session-id", "thread-id", "session-id", "session_id", "x-session-id")
 _NO_PROMPT = Prompt()
 
@@ -54,7 +51,7 @@ class Digester:
         runs = tuple([self.pieces.run(shape, field, slices) for field, slices in fields.items()])
         prompt = lay_out(runs, route.rules, options) if runs else _NO_PROMPT
         keying = _keying(
-            route, options, _credential(exchange), exchange.headers.get("anthropic-beta"), exchange.tags.get("trial")
+            route, options, exchange.credential, exchange.headers.get("anthropic-beta"), exchange.tags.get("trial")
         )
         return Digest(exchange, shape.NAME, route, options, prompt, outcome, *keying, _session(exchange, options))
 
@@ -72,13 +69,6 @@ def _outcome(shape: Shape, record: Record) -> Outcome:
     if status is not None and status >= 400:
         outcome.error = f"{status}: {outcome.error}" if outcome.error else f"status {status}"
     return outcome
-
-
-def _credential(exchange: Exchange) -> str | None:
-    value = next(filter(None, map(exchange.headers.get, _CREDENTIALS)), None)
-    if value is None and "key=" in exchange.url:
-        value = dict(parse_qsl(urlsplit(exchange.url).query)).get("key")
-    return None if not value or value.startswith(_ROTATING) else value
 
 
 def _session(exchange: Exchange, options: Options) -> str | None:

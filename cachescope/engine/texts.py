@@ -11,11 +11,11 @@ from xxhash import xxh3_64_intdigest as hash64
 from cachescope import apis
 from cachescope.apis.shape import Shape, Slices, separate
 from cachescope.apis.stream import read_response
-from cachescope.diagnosis.slight import differing
 from cachescope.model.body import MISSHAPEN, Json, encode, parse, whole
 from cachescope.model.digest import Digest
 from cachescope.model.exchange import Exchange, LogError
 from cachescope.model.prompt import ABSENT, OPENING, Part, Place
+from cachescope.tokens.common import common_ends
 
 _BUDGET = 24 << 20
 
@@ -135,4 +135,4 @@ class RecentParts:
         return part
 
     def shared_chars(self, old: Digest, new: Digest, index: int) -> int:
-        return differing(self.part(old, index).text, self.part(new, index).text)[0]
+        return common_ends(self.part(old, index).text, self.part(new, index).text)[0]

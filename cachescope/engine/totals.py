@@ -40,6 +40,10 @@ class Totals(Struct, frozen=True):
         return self.wasted_usd["defect"] if self.cost_usd is not None else None
 
     @property
+    def all_wasted_usd(self) -> float | None:
+        return None if self.cost_usd is None else sum(amount or 0.0 for amount in self.wasted_usd.values())
+
+    @property
     def saved_usd(self) -> float | None:
         """Against no caching. Negative where caching cost more than it saved."""
         return (

@@ -16,7 +16,6 @@ from cachescope.logs.times import moment, shifted
 from cachescope.model.body import decode, encode, parse
 
 _BEFORE_FIRST_BYTE = ("blocked", "dns", "connect", "send", "wait")
-_LAST_EVENTS = ("response.completed", "response.failed", "response.incomplete", "error")
 
 
 class _Content(Struct):
@@ -105,7 +104,7 @@ def _over_socket(socket: Call, frames: list[_Frame]) -> Iterator[Call]:
             call, events = waiting[0]
             events.append(event)
             call.first_byte_at = call.first_byte_at or moment(frame.time)
-            if event.get("type") in _LAST_EVENTS:
+            if event.get("type") in wire.LAST_EVENTS:
                 waiting.popleft()
                 yield replace(call, response=encode(events), ended_at=moment(frame.time))
     for call, events in waiting:

@@ -6,10 +6,11 @@ from functools import cache, lru_cache
 from typing import Any
 
 from cachescope.logs.secrets import REDACTED, Scrubber, stored_salt
+from cachescope.model.exchange import WORKSPACE_HEADERS
 
 _CREDENTIAL_NAME = re.compile(r"key|token|auth|secret|password|credential|cookie|signature")
 _CREDENTIAL_VALUE = re.compile(r"(?i:bearer|basic) |sk-|AIza|eyJ|ya29\.")
-_OF_RESPONSE = ("content-type", "anthropic-workspace-id", "openai-organization")
+_OF_RESPONSE = ("content-type", *WORKSPACE_HEADERS)
 _NOT_OF_REQUEST = ("content-length", "cookie")
 
 Headers = dict[str, str]

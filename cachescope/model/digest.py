@@ -61,3 +61,9 @@ class Digest(Struct, eq=False, gc=False):
     @property
     def lifetime(self) -> int | None:
         return self.options.ttl or self.route.rules.lifetime
+
+    @property
+    def ttls(self) -> tuple[int, ...]:
+        """The lifetimes that it could ask for, shortest first. OpenAI's longer one is for the Responses API only."""
+        rules = self.route.rules
+        return rules.ttls[:1] if rules.implicit and self.api == "chat" else rules.ttls

@@ -2,10 +2,15 @@
 
 from collections.abc import Callable
 from typing import Literal
+from urllib.parse import parse_qsl, urlsplit
 
 from msgspec import Raw, Struct
 
 from cachescope.model.body import Body
+
+_CREDENTIALS = ("x-api-key", "api-key", "x-goog-api-key", "authorization")
+_ROTATING = ("redacted:rotating", "AWS4-", "Bearer eyJ", "Bearer ya29.", "Bearer sk-ant-oat")
+WORKSPACE_HEADERS = ("anthropic-workspace-id", "openai-organization")
 
 
 class LogError(Exception):
@@ -48,6 +53,19 @@ class Exchange(Struct, eq=False, gc=False):
     """What a usage-only source knows of the request: `effort`, `version`, `tools`, or `compacted`."""
     simulated: bool = False
     """The usage comes from a model of the cache, not from a provider."""
+
+    @property
+    def credential(self) -> str | None:
+        """Its fingerprint. None for one that is known to be a signature or a token that rotates."""
+        value = next(filter(None, map(self.headers.get, _CREDENTIALS)), None)
+        if value is None and "key=" in self.url:
+            value = dict(parse_qsl(urlsplit(self.url).query)).get("key")
+        return None if not value or value.startswith(_ROTATING) else value
+
+    @property
+    def workspace(self) -> str | None:
+        """As the response names it."""
+        return next(filter(None, map(self.response_headers.get, WORKSPACE_HEADERS)), None)
 
     @property
     def place(self) -> str:

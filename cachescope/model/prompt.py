@@ -3,9 +3,9 @@
 A *position* is a count of blocks, so position 3 is the boundary after `blocks[2]`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import compress, count
-from operator import ne
+from operator import attrgetter, ne
 from sys import intern
 from typing import Any, Literal
 
@@ -17,6 +17,8 @@ OPENING = 100
 """How many characters of each block are kept."""
 ABSENT = "(earlier history)"
 """The field of a run that stands for what the log does not hold."""
+
+_size = attrgetter("size")
 
 Section = Literal["tools", "system", "history"]
 Role = Literal["tools", "system", "user", "assistant", "tool"]
@@ -122,6 +124,11 @@ class Prompt(Struct, gc=False):
         return self.breakpoints[-1].position if self.breakpoints else 0
 
     @property
+    def markers(self) -> list[Breakpoint]:
+        """The breakpoints that the request itself asked for."""
+        return [point for point in self.breakpoints if point.origin in ("explicit", "automatic")]
+
+    @property
     def history(self) -> range:
         return range(self.head, len(self.blocks))
 
@@ -172,6 +179,10 @@ class Place(Struct, gc=False):
         if run.origin:
             path = f"(line {run.origin.line}{' reply' if run.reply else ''}) {path}"
         return intern(path + self.piece.blocks[self.part].path)
+
+
+def size_of(blocks: Iterable[Block]) -> int:
+    return sum(map(_size, blocks))
 
 
 def common_prefix(first: tuple[int, ...], second: tuple[int, ...]) -> int:

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from cachescope.diagnosis.verdict import Verdict
 from cachescope.model.digest import Digest
-from cachescope.model.prompt import Breakpoint, Prompt, common_prefix
+from cachescope.model.prompt import Breakpoint, Prompt, common_prefix, size_of
 from cachescope.model.rules import Route
 from cachescope.model.usage import Usage
-from cachescope.plan.sizes import Sizes, size_of
+from cachescope.plan.sizes import Sizes
 from cachescope.plan.sketch import sketch
 from cachescope.pricing.rates import Rates
 

@@ -7,9 +7,9 @@ from math import ceil, inf
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cachescope.model.prompt import size_of
 from cachescope.plan.calls import Call
 from cachescope.plan.simulation import Cost, price, total, usages
-from cachescope.plan.sizes import size_of
 
 MARGIN = 30
 """Seconds ahead of the expiry."""

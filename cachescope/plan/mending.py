@@ -7,10 +7,9 @@ from msgspec.structs import replace
 from cachescope.diagnosis.findings import Finding
 from cachescope.diagnosis.verdict import Fault, Verdict
 from cachescope.model.display import ttl_name
-from cachescope.model.prompt import Block, Breakpoint
+from cachescope.model.prompt import Block, Breakpoint, size_of
 from cachescope.plan.calls import Call
 from cachescope.plan.policy import with_ttl
-from cachescope.plan.sizes import size_of
 from cachescope.plan.splicing import Splicer
 
 _MARKER_CAUSES = frozenset({"no-breakpoint", "misplaced-breakpoint", "lookback"})
@@ -91,7 +90,7 @@ def _lasting(finding: Finding) -> dict[str, int]:
     lasting = {}
     for verdict in finding.requests + finding.hidden:
         route = verdict.digest.route
-        longest = max(route.rules.ttls, default=0)
+        longest = max(verdict.digest.ttls, default=0)
         granted = verdict.baseline.lifetime if verdict.baseline else None
         if verdict.gap is not None and verdict.gap <= longest and longest > (granted or 0):
             lasting[route.model] = longest

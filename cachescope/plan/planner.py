@@ -18,7 +18,7 @@ from cachescope.plan.code import code
 from cachescope.plan.estimate import unpriced
 from cachescope.plan.keepalive import MARGIN, keep_alive
 from cachescope.plan.mending import mend, obstacle, only_markers, remedy
-from cachescope.plan.policy import offered_ttls, with_ttl
+from cachescope.plan.policy import with_ttl
 from cachescope.plan.search import EFFORT, Choice, Workload, effort
 from cachescope.plan.simulation import Cost, price, simulate, total, usages
 
@@ -167,7 +167,7 @@ class _Planner:
         return workload.choose(any_ttl=not self._ttl_doubt(request), allowance=allowance)
 
     def _ttl_doubt(self, request: Digest) -> str | None:
-        ttls = offered_ttls(request)
+        ttls = request.ttls
         return self._basis.doubt(max(ttls)) if len(ttls) > 1 else None
 
     def _advise(self, choices: dict[object, Choice | None], defects: Sequence[Finding]) -> tuple[list[Advice], Cost]:
@@ -195,7 +195,7 @@ class _Planner:
                 marked[workload] = workload.calls
             elif choice and choice.best.policy:
                 marked[workload] = choice.best.policy.apply(workload.calls)
-        offers = {workload: offered_ttls(workload.calls[0].request) for workload in marked}
+        offers = {workload: workload.calls[0].request.ttls for workload in marked}
         for ttl in sorted({ttl for ttls in offers.values() if len(ttls) > 1 for ttl in ttls}):
             takers = [workload for workload, ttls in offers.items() if ttl in ttls]
             cost = total(

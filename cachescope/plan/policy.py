@@ -83,11 +83,5 @@ class Policy(Struct, frozen=True):
         return ", ".join(f"{ttl_name(ttl)} on {spot}" for spot, ttl in self.markers) or "no markers"
 
 
-def offered_ttls(request: Digest) -> tuple[int, ...]:
-    """Shortest first. OpenAI takes its longer lifetime on the Responses API only."""
-    rules = request.route.rules
-    return rules.ttls[:1] if rules.implicit and request.api == "chat" else rules.ttls
-
-
 def with_ttl(call: Call, ttl: int) -> Call:
     return call.marked(tuple([Breakpoint(point.position, ttl, point.origin) for point in call.prompt.breakpoints]))

@@ -6,7 +6,7 @@ from itertools import combinations, combinations_with_replacement, pairwise
 from msgspec import Struct
 
 from cachescope.plan.calls import Call
-from cachescope.plan.policy import Policy, Spot, offered_ttls
+from cachescope.plan.policy import Policy, Spot
 from cachescope.plan.simulation import Cost, simulate, uncached
 from cachescope.plan.spots import example, useful_spots
 
@@ -57,7 +57,7 @@ class Workload:
         calls, own = self.calls, Trial(None, self.cost(self.calls))
         spots = useful_spots(calls)
         most = calls[0].request.route.rules.max_markers
-        ttls = offered_ttls(calls[0].request)
+        ttls = calls[0].request.ttls
         if any_ttl and not _pauses(calls, min(ttls, default=0)):
             ttls = ttls[:1]
         policies = [

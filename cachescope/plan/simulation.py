@@ -6,9 +6,9 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from cachescope.cache import Cache
+from cachescope.model.prompt import size_of
 from cachescope.model.usage import Usage
 from cachescope.plan.calls import Call, measured
-from cachescope.plan.sizes import size_of
 
 
 class Cost(Struct, frozen=True):

@@ -5,18 +5,11 @@ request that holds it.
 """
 
 from collections.abc import Sequence
-from operator import attrgetter
 
 from msgspec.structs import replace
 
 from cachescope.diagnosis.verdict import Verdict
-from cachescope.model.prompt import Block
-
-_size = attrgetter("size")
-
-
-def size_of(blocks: Sequence[Block]) -> int:
-    return sum(map(_size, blocks))
+from cachescope.model.prompt import Block, size_of
 
 
 class Sizes:

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from cachescope.model.prompt import Block, Prompt
+from cachescope.model.prompt import Block, Prompt, size_of
 from cachescope.plan.calls import Call
-from cachescope.plan.sizes import size_of
 
 
 class Splicer:

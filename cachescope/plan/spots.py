@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from cachescope.apis.markers import markable
 from cachescope.diagnosis.baseline import last_turn
+from cachescope.model.prompt import size_of
 from cachescope.plan.calls import Call
 from cachescope.plan.policy import NEWEST, Spot
-from cachescope.plan.sizes import size_of
 
 _SYSTEM_BLOCKS = 8
 

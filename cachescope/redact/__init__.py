@@ -17,13 +17,12 @@ from cachescope.logs.native import VERSION
 from cachescope.model.body import MISSHAPEN, Body, Json, encode, parse
 from cachescope.model.digest import Digest
 from cachescope.model.display import moment
-from cachescope.model.exchange import LogError
+from cachescope.model.exchange import WORKSPACE_HEADERS, LogError
 from cachescope.redact import revisions
 from cachescope.redact.filler import Filler
 from cachescope.redact.mask import Mask
 
 _METHODS = ("POST", "GET", "PUT", "PATCH", "DELETE", "WEBSOCKET")
-_WORKSPACES = ("anthropic-workspace-id", "openai-organization")
 _REMEMBERED = 48 << 20
 
 
@@ -61,11 +60,11 @@ class _Lines:
             reply = read_response(shape, bodies.response, ends_only=True)
         session = request.session and name(request.session)
         headers = {
-            "x-api-key": (credential := request.scope.get("credential")) and f"redacted:{name(credential)}",
+            "x-api-key": (credential := exchange.credential) and f"redacted:{name(credential)}",
             "x-session-id": session,
             "anthropic-beta": mask.term(exchange.headers.get("anthropic-beta", "").replace(" ", "")),
         }
-        workspaces = {key: name(value) for key in _WORKSPACES if (value := exchange.response_headers.get(key))}
+        workspaces = {key: name(value) for key in WORKSPACE_HEADERS if (value := exchange.response_headers.get(key))}
         sent = {
             "method": exchange.method if exchange.method in _METHODS else "POST",
             "url": mask.url(exchange.url, request.route),

@@ -13,6 +13,7 @@ from typing import IO, Self
 
 from cachescope.diagnosis import slight
 from cachescope.model.prompt import Part
+from cachescope.tokens.common import common_ends
 
 # Filler reads "kqzv 4821 mwpt 0937". With no vowels it spells nothing, and its numbers can stand for a clock.
 _LETTERS = bytes(b"ghjklmnpqrstvwxz"[byte % 16] for byte in range(256))
@@ -73,7 +74,7 @@ class Filler:
         """Makes the fillers of two texts differ where the texts do, and in a like way."""
         if self._seed(new) in self._settled:
             old, new = new, old
-        start, end = slight.differing(old, new)
+        start, end = common_ends(old, new)
         blank = slight.only_whitespace(Part("user", "text", old), Part("user", "text", new))
         change = _blanks if blank else _numbers if slight.volatile_value(old, new) else None
         if old == new or self._seed(new) in self._settled or not (change or start + end >= _RELATED):

@@ -1,21 +1,17 @@
 """What has been done to a pair, as a diff that is small enough to carry into code."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import zip_longest
-from typing import TypeVar
 
-from rapidfuzz.distance import Indel
-
-from cachescope.diagnosis.slight import differing
 from cachescope.model.body import compact
 from cachescope.model.display import clip, plural, ttl_name
 from cachescope.model.prompt import Part
 from cachescope.replay.draft import SIDES, Draft, Request
 from cachescope.replay.edits import settings_of, timing
+from cachescope.tokens.common import common_ends, differences
 
-T = TypeVar("T")
 _LINES, _WIDTH, _HUNKS = 4, 160, 8
 
 
@@ -51,7 +47,7 @@ def _hunks(old: Request, new: Request) -> Iterator[Hunk]:
     reordered = olds != news and sorted(olds) == sorted(news)
     if reordered:
         yield _hunk("tools", [", ".join(olds)], [", ".join(news)])
-    for gone, come in _stretches(old.prompt.keys, new.prompt.keys):
+    for gone, come in differences(old.prompt.keys, new.prompt.keys):
         removed, added = (
             [part for part in parts if not (reordered and part.kind == "tool")]
             for parts in (old.parts[gone], new.parts[come])
@@ -90,13 +86,13 @@ def _markers(request: Request) -> dict[tuple[int, int], str]:
 def _blocks(removed: list[Part], added: list[Part]) -> Iterator[Hunk]:
     for was, now in zip_longest(removed, added):
         olds, news = _lines(was), _lines(now)
-        stretches = list(_stretches(olds, news))
+        stretches = differences(olds, news)
         gone = [line for stretch, _ in stretches for line in olds[stretch]]
         come = [line for _, stretch in stretches for line in news[stretch]]
         if any(line.strip() for line in gone + come):
             gone, come = ([line for line in lines if line.strip()] for lines in (gone, come))
         elif was and now:  # only blank lines differ, so they are shown where they stand
-            start = max(differing(was.text, now.text)[0] - 30, 0)
+            start = max(common_ends(was.text, now.text)[0] - 30, 0)
             gone, come = ([f"{'…' if start else ''}{part.text[start:]}"] for part in (was, now))
         yield _hunk((now or was).path, gone, come)
 
@@ -109,19 +105,11 @@ def _lines(part: Part | None) -> list[str]:
     return (part.text or f"({part.kind})").split("\n")
 
 
-def _stretches(old: Sequence[T], new: Sequence[T]) -> Iterator[tuple[slice, slice]]:
-    old_at = new_at = 0
-    for match in Indel.opcodes(old, new).as_matching_blocks():
-        if (match.a, match.b) != (old_at, new_at):
-            yield slice(old_at, match.a), slice(new_at, match.b)
-        old_at, new_at = match.a + match.size, match.b + match.size
-
-
 def _hunk(path: str, removed: list[str], added: list[str]) -> Hunk:
     if (
         len(removed) == len(added) == 1
         and path != "tools"
-        and (same := differing(removed[0], added[0])[0]) > _WIDTH // 3
+        and (same := common_ends(removed[0], added[0])[0]) > _WIDTH // 3
     ):
         removed, added = ([f"…{lines[0][same - 24 :]}"] for lines in (removed, added))
     return Hunk(path, _short(removed), _short(added))

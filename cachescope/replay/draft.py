@@ -1,6 +1,7 @@
 """The pair of requests on the bench. An edit makes a new draft, so undo is a matter of keeping the old one."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -8,7 +9,7 @@ from typing import Literal
 from cachescope.apis.markers import AUTOMATIC, markable, set_markers
 from cachescope.engine import texts
 from cachescope.engine.digest import Digester
-from cachescope.model.body import Json, encode, parse, split
+from cachescope.model.body import MISSHAPEN, Json, encode, parse, split
 from cachescope.model.digest import Digest
 from cachescope.model.exchange import Bodies, Exchange, LogError, Record
 from cachescope.model.prompt import Part, Prompt
@@ -22,6 +23,15 @@ TOP_LEVEL = 0
 
 class ReplayError(LogError):
     """Something that cannot be done. The draft and its trials are as they were."""
+
+
+@contextmanager
+def as_described() -> Iterator[None]:
+    """The engine reads a body more leniently than it can be changed."""
+    try:
+        yield
+    except MISSHAPEN as error:
+        raise ReplayError("The request is not in the form that its API describes.") from error
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +82,10 @@ class Request:
     def markers(self) -> dict[int, int]:
         """The lifetime of each marker that was sent, by position."""
         return {
-            TOP_LEVEL if point.origin == "automatic" else point.position: point.ttl
-            for point in self.prompt.breakpoints
-            if point.origin in ("explicit", "automatic")
+            TOP_LEVEL if point.origin == "automatic" else point.position: point.ttl for point in self.prompt.markers
         }
 
+    @as_described()
     def marked(self, markers: Mapping[int, int]) -> "Request":
         """With these markers and no others."""
         if markers == self.markers:

@@ -99,9 +99,9 @@ def set_ttl(draft: Draft, ttl: int) -> Draft:
         if ttl not in rules.ttls:
             offer = " or ".join(map(ttl_name, rules.ttls)) or "no lifetime to choose"
             raise ReplayError(f"{request.digest.route.model} offers {offer}.")
+        if ttl not in request.digest.ttls:
+            raise ReplayError(f"Only the Responses API offers {ttl_name(ttl)}.")
         if rules.implicit:
-            if request.api == "chat" and ttl != rules.lifetime:
-                raise ReplayError(f"Only the Responses API offers {ttl_name(ttl)}.")
             request = _with_setting(request, "prompt_cache_options.ttl", ttl_name(ttl))
         elif not request.markers:
             raise ReplayError("A lifetime belongs to a marker, and there is none yet.")

@@ -3,7 +3,7 @@
 from cachescope.apis.content import fingerprint, inner
 from cachescope.model.prompt import Block, Prompt, common_prefix
 from cachescope.replay import bodies
-from cachescope.replay.draft import Draft, Request
+from cachescope.replay.draft import Draft, Request, as_described
 
 NONCE = "cachescope-nonce"
 """Stands in a body until it is sent, when each run puts a fresh value of the same length in its place."""
@@ -14,6 +14,7 @@ _THINKING_NOTE = (
 )
 
 
+@as_described()
 def isolated(draft: Draft) -> Draft:
     """The pair as it goes on the wire, but for NONCE."""
     field = _key_field(draft.request)
@@ -28,6 +29,7 @@ def isolated(draft: Draft) -> Draft:
     return without_bound_thinking(apart.noting(note), draft).each(_for_the_wire)
 
 
+@as_described()
 def without_bound_thinking(draft: Draft, original: Draft) -> Draft:
     known = [request.prompt for request in original.pair]
     if not any(request.rules.binds_thinking and _unbound(request.prompt, known) for request in draft.pair):

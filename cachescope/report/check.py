@@ -34,16 +34,13 @@ def print_check(
 
 
 def data(result: Check, analysis: Analysis, *, text: bool = True) -> Json:
-    def listed(finding: Json) -> Json:
-        return finding if text else {name: finding[name] for name in finding if name not in ("detail", "path")}
-
     return {
         "passed": result.passed,
         "requests": result.scores.requests,
         "hit_rate": result.scores.hit_rate,
         "limits": result.limits,
-        "findings": [listed(report.finding(finding)) for finding in result.counted],
-        "allowed": [listed(report.finding(finding)) for finding in result.allowed],
+        "findings": [report.finding(finding, text) for finding in result.counted],
+        "allowed": [report.finding(finding, text) for finding in result.allowed],
         "skipped": analysis.skipped,
     }
 

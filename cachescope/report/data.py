@@ -144,7 +144,7 @@ def request(verdict: Verdict, text: bool = True) -> Request:
         bill.usd if bill else None,
         predicted.cache_read if predicted else None,
         faults[0].cause if faults else None,
-        [fault.cause for fault in faults[1:]] if faults else (),
+        list(dict.fromkeys(fault.cause for fault in faults[1:])) if faults else (),
         verdict.evidence,
         Line(baseline.source, baseline.line) if baseline else None,
         _difference(verdict, verdict.divergence, text) if verdict.divergence else None,

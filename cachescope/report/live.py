@@ -2,7 +2,6 @@
 
 import sys
 import threading
-import time
 from collections.abc import Iterator, Sequence
 
 from cachescope.diagnosis.verdict import Verdict
@@ -14,6 +13,7 @@ from cachescope.model.body import encode
 from cachescope.model.display import plural, usd, visible
 from cachescope.model.exchange import Exchange
 from cachescope.report import data
+from cachescope.report.diff.lines import clock
 
 
 def print_live(paths: Sequence[str], config: Config, selection: Selection, *, json: bool = False) -> None:
@@ -49,15 +49,12 @@ def _verdicts(paths: Sequence[str], config: Config) -> Iterator[list[Verdict]]:
 
 def _line(verdict: Verdict) -> str:
     exchange, usage = verdict.exchange, verdict.usage
-    clock = (
-        "--:--:--" if exchange.started_at is None else time.strftime("%H:%M:%S", time.localtime(exchange.started_at))
-    )
     counts = "no usage"
     if usage:
         read, write = (f"{count:,}" if usage.cache_known else "?" for count in (usage.cache_read, usage.cache_write))
         counts = f"read {read:>7}  write {write:>7}  uncached {usage.uncached:>7,}"
     columns = (
-        clock,
+        clock(exchange.started_at) or "--:--:--",
         f"{verdict.digest.route.named:20}",
         f"{counts:45}",
         f"{usd(verdict.cost_usd):>8}",

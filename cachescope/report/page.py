@@ -11,6 +11,7 @@ from cachescope.report.outline import Outline
 from cachescope.report.spending import Bar, Spending
 from cachescope.report.tables import Table, tokens
 
+_BARS = 96
 _HEAD = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -24,7 +25,7 @@ class Html(str):
     """Markup that `_tag` made. Any other string is escaped."""
 
 
-def render(report: Outline, spending: Spending | None) -> str:
+def render(report: Outline, spending: Spending) -> str:
     style = Html(files(__package__).joinpath("page.css").read_text("utf-8"))
     head = _tag("title", f"{report.title} · cachescope") + _tag("style", style)
     return f"{_HEAD}{head}\n{_tag('main', *_sections(report, spending))}\n</html>\n"
@@ -39,7 +40,7 @@ def _tag(name: str, *children: str | None, **attributes: str) -> Html:
     return Html(f"<{element}{opening}>{inside}</{element}>")
 
 
-def _sections(report: Outline, spending: Spending | None) -> Iterator[Html]:
+def _sections(report: Outline, spending: Spending) -> Iterator[Html]:
     yield _tag("header", _tag("p.brand", "cachescope"), _tag("h1", report.title), _tag("p.muted", report.subtitle))
     figures = (
         _tag(f"div.{each.tone}", _tag("dt", each.label), _tag("dd.value", each.value), _tag("dd.muted", each.note))
@@ -61,27 +62,27 @@ def _sections(report: Outline, spending: Spending | None) -> Iterator[Html]:
 
 
 def _timeline(spending: Spending) -> Html:
-    bars = spending.bars
+    step, bars = spending.round_bars(_BARS)
     tallest = max(bar.total for bar in bars) or 1
     kinds = [(kind, name) for kind, name in KIND_NAMES.items() if any(bar.lost.get(kind) for bar in bars)]
-    title = f"{'Spend' if spending.priced else 'Input'} per {spending.step.removeprefix('1 ')}"
+    title = f"{'Spend' if spending.priced else 'Input'} per {step.removeprefix('1 ')}"
     return _tag(
         "figure",
         _caption(title, [*kinds, ("rest", "not lost")]),
         _tag("p.scale", spending.amount(tallest)),
         _tag("div.bars", *(_bar(bar, tallest, spending) for bar in bars)),
-        _tag("p.axis", _tag("span", bars[0].name), _tag("span", bars[-1].name)),
+        _tag("p.axis", _tag("span", spending.name(bars[0])), _tag("span", spending.name(bars[-1]))),
     )
 
 
 def _bar(bar: Bar, tallest: float, spending: Spending) -> Html:
-    lost = {kind: bar.lost[kind] for kind in KIND_NAMES if bar.lost.get(kind)}
-    parts = lost | {"rest": bar.total - sum(lost.values())}
-    said = [f"{spending.amount(amount)} {KIND_NAMES[kind]}" for kind, amount in lost.items()]
+    parts = bar.lost | {"rest": bar.total - sum(bar.lost.values())}
+    held = f"{plural(len(bar.requests), 'request')}, {spending.amount(bar.total)}"
+    said = [f"{spending.amount(amount)} {KIND_NAMES[kind]}" for kind, amount in bar.lost.items()]
     return _tag(
         "div",
         *(_tag(f"i.{kind}", style=f"height:{part / tallest:.2%}") for kind, part in parts.items() if part > 0),
-        title="\n".join([bar.name, f"{plural(bar.requests, 'request')}, {spending.amount(bar.total)}", *said]),
+        title="\n".join([spending.name(bar), held, *said]),
     )
 
 

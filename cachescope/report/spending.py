@@ -1,59 +1,85 @@
 """What a log spent over time, in bars."""
 
-from dataclasses import dataclass, field
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 from cachescope.diagnosis.verdict import Verdict
 from cachescope.engine.analysis import Analysis
 from cachescope.model.display import duration, plural, usd
-from cachescope.report.cards import period
+from cachescope.report.cards import KIND_NAMES, period
 
-_BARS = 96
 _STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Bar:
-    name: str
-    requests: int = 0
-    total: float = 0.0
-    lost: dict[str, float] = field(default_factory=dict)
+    start: float
+    requests: range
+    total: float
+    lost: dict[str, float]
     """The part of the total that was lost, by kind of cause."""
 
 
-@dataclass(frozen=True)
 class Spending:
-    """In dollars, or in input tokens where nothing has a price."""
+    """Dollars over time. Tokens stand in where nothing has a price, and the order of calls where one has no time.
 
-    priced: bool
-    step: str
-    bars: list[Bar]
+    It keeps running sums, so a bar costs the same however many requests it holds.
+    """
+
+    def __init__(self, analysis: Analysis) -> None:
+        self.requests, self.priced = (requests := analysis.requests), bool(analysis.totals.cost_usd)
+        times = [time for verdict in requests if (time := verdict.digest.exchange.started_at) is not None]
+        self.timed = len(times) == len(requests) > 1 and times[-1] > times[0]
+        self.places: Sequence[float] = times if self.timed else range(len(requests))
+        self._spent = list(accumulate(map(self._total, requests), initial=0.0))
+        self._lost = {
+            kind: list(accumulate((self._loss(verdict, kind) for verdict in requests), initial=0.0))
+            for kind in KIND_NAMES
+            if any(finding.kind == kind for finding in analysis.findings)
+        }
+
+    def __bool__(self) -> bool:
+        """Whether there is anything to draw."""
+        return len(self.requests) > 1 and self._spent[-1] > 0
+
+    def equal_bars(self, count: int) -> list[Bar]:
+        first, span = self.places[0], self.places[-1] - self.places[0]
+        return self._bars([first + span * index / count for index in range(count)])
+
+    def round_bars(self, most: int) -> tuple[str, list[Bar]]:
+        """Bars of a round length, and that length in words."""
+        first, last = self.places[0], self.places[-1]
+        least = (last - first) / most
+        step = next((step for step in _STEPS if step >= least), None) or _STEPS[-1] * (int(least) // _STEPS[-1] + 1)
+        starts = range(int(first // step) * step, int(last) + 1, step)
+        return duration(step) if self.timed else plural(step, "request"), self._bars(starts)
+
+    def name(self, bar: Bar) -> str:
+        return (self.timed and period(bar.start, bar.start)) or f"request {bar.start + 1:,}"
 
     def amount(self, value: float) -> str:
         return usd(value) if self.priced else plural(round(value), "token")
 
+    def _bars(self, starts: Sequence[float]) -> list[Bar]:
+        edges = pairwise([*(bisect_left(self.places, start) for start in starts), len(self.places)])
+        return [
+            Bar(
+                start,
+                range(low, high),
+                self._spent[high] - self._spent[low],
+                {kind: sums[high] - sums[low] for kind, sums in self._lost.items() if sums[high] > sums[low]},
+            )
+            for start, (low, high) in zip(starts, edges, strict=True)
+        ]
 
-def spending(analysis: Analysis) -> Spending | None:
-    """Along the clock, or in the order of the log where a request has no time. None if there is nothing to draw."""
-    priced = bool(analysis.totals.cost_usd)
-    requests = [verdict for verdict in analysis.requests if (verdict.bill if priced else verdict.usage)]
-    if len(requests) < 2:
-        return None
-    times = [time for verdict in requests if (time := verdict.exchange.started_at) is not None]
-    timed = len(times) == len(requests) and times[0] != times[-1]
-    places = times if timed else [verdict.number - 1.0 for verdict in requests]
-    least = (places[-1] - places[0]) / _BARS
-    step = next((step for step in _STEPS if step >= least), None) or _STEPS[-1] * (int(least) // _STEPS[-1] + 1)
-    first = int(places[0] // step)
-    starts = [index * step for index in range(first, int(places[-1] // step) + 1)]
-    bars = [Bar((timed and period(start, start)) or f"request {start + 1:,}") for start in starts]
-    for verdict, place in zip(requests, places, strict=True):
-        _add(bars[int(place // step) - first], verdict, priced)
-    return Spending(priced, duration(step) if timed else plural(step, "request"), bars)
+    def _total(self, verdict: Verdict) -> float:
+        if self.priced:
+            return verdict.bill.usd if verdict.bill else 0.0
+        return verdict.usage.input if verdict.usage else 0
 
-
-def _add(bar: Bar, verdict: Verdict, priced: bool) -> None:
-    bar.requests += 1
-    bar.total += (verdict.cost_usd or 0.0) if priced else verdict.usage.input if verdict.usage else 0
-    if verdict.fault and verdict.evidence != "predicted":
-        lost = (verdict.wasted_usd or 0.0) if priced else verdict.lost_tokens
-        bar.lost[verdict.fault.kind] = bar.lost.get(verdict.fault.kind, 0.0) + lost
+    def _loss(self, verdict: Verdict, kind: str) -> float:
+        if not verdict.faults or verdict.faults[0].kind != kind or verdict.evidence == "predicted":
+            return 0.0
+        return (verdict.wasted_usd or 0.0) if self.priced else verdict.lost_tokens

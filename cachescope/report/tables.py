@@ -41,7 +41,7 @@ def _table(key: str, rows: list[tuple[str, Totals]]) -> Table:
         "Spent": lambda sums: _known(usd, sums.cost_usd),
         "Saved": lambda sums: _known(usd, sums.saved_usd),
         "Wasted" if key == "cause" else "Avoidable": lambda sums: _known(
-            usd, _wasted(sums) if key == "cause" else sums.avoidable_usd
+            usd, sums.all_wasted_usd if key == "cause" else sums.avoidable_usd
         ),
         "Lost": lambda sums: tokens(sums.lost_tokens) if sums.cost_usd is None and sums.lost_tokens else None,
         "Unread": lambda sums: tokens(sums.unread_write_tokens) if sums.usage.cache_write else None,
@@ -64,10 +64,6 @@ def _name(key: str, value: str | None, part: Analysis) -> str:
 
 def _known(show: Callable[[float], str], value: float | None) -> str | None:
     return None if value is None else show(value)
-
-
-def _wasted(sums: Totals) -> float | None:
-    return None if sums.cost_usd is None else sum(amount or 0.0 for amount in sums.wasted_usd.values())
 
 
 def _waits(sums: Totals) -> str | None:

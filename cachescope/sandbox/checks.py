@@ -107,4 +107,4 @@ def _openai(request: Digest, body: Json) -> Iterator[str]:
     options = inner(body, "prompt_cache_options")
     if options.get("mode") not in (None, "implicit", "explicit"):
         yield "prompt_cache_options.mode: Input should be 'implicit' or 'explicit'"
-    yield from _lifetime("prompt_cache_options", options, rules.ttls[:1] if request.api == "chat" else rules.ttls)
+    yield from _lifetime("prompt_cache_options", options, request.ttls)

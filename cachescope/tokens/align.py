@@ -1,12 +1,13 @@
 """Two prompts lined up: blocks, then lines, then the tokens within a changed line."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator
 from itertools import accumulate, zip_longest
 
 from msgspec import Struct
-from rapidfuzz.distance import LCSseq, Postfix, Prefix
+from rapidfuzz.distance import Prefix
 
 from cachescope.model.prompt import Block, Prompt, common_prefix
+from cachescope.tokens.common import common_ends, stretches
 from cachescope.tokens.split import MOST, split, word_start
 
 Match = tuple[int | None, int | None]
@@ -18,7 +19,6 @@ _LIKENESS: tuple[Callable[[Block], Hashable], ...] = (
     lambda block: (block.role, block.kind, block.label),
     lambda block: (block.role, block.kind),
 )
-_MOST_CELLS = 1 << 29
 _LINES_APART, _CHANCE = 24, 12
 _LONG, _CONTEXT, _PROBE, _DEPTH = 400, 60, 48, 6
 
@@ -29,20 +29,6 @@ class Passage(Struct, gc=False):
     old: range
     new: range
     same: bool
-
-
-def _stretches(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[range, range, bool]]:
-    """Two sequences cut into stretches that are equal and stretches that are not."""
-    left = right = 0
-    if len(old) * len(new) > _MOST_CELLS:  # the search takes time and memory in proportion to this
-        yield range(len(old)), range(len(new)), False
-        return
-    for match in LCSseq.editops(old, new).as_matching_blocks():
-        if (match.a, match.b) != (left, right):
-            yield range(left, match.a), range(right, match.b), False
-        left, right = match.a + match.size, match.b + match.size
-        if match.size:
-            yield range(match.a, left), range(match.b, right), True
 
 
 def match_blocks(old: Prompt, new: Prompt) -> Iterator[Match]:
@@ -57,9 +43,8 @@ def match_blocks(old: Prompt, new: Prompt) -> Iterator[Match]:
             yield from [*((index, None) for index in left), *((None, index) for index in right)]
             return
         likeness = _LIKENESS[level]
-        for a, b, equal in _stretches([likeness(old.blocks[i]) for i in left], [likeness(blocks[i]) for i in right]):
-            a, b = left[a.start : a.stop], right[b.start : b.stop]
-            yield from zip(a, b, strict=True) if equal else match(a, b, level + 1)
+        for a, b, equal in stretches([likeness(old.blocks[i]) for i in left], [likeness(blocks[i]) for i in right]):
+            yield from zip(left[a], right[b], strict=True) if equal else match(left[a], right[b], level + 1)
 
     shared = common_prefix(old.keys, new.keys)
     yield from zip(range(shared), range(shared), strict=True)
@@ -79,7 +64,7 @@ def passages(old: str, new: str) -> list[Passage]:
 
 
 def _by_line(old: str, new: str) -> Iterator[Passage]:
-    start, end = _common_ends(old, new)
+    start, end = common_ends(old, new)
     start = old.rfind("\n", 0, start) + 1
     end = len(old) - (old.find("\n", len(old) - end) + 1 or len(old))
     yield Passage(range(start), range(start), True)
@@ -89,7 +74,8 @@ def _by_line(old: str, new: str) -> Iterator[Passage]:
     def spans(a: range, b: range) -> Spans:
         return range(old_at[a.start], old_at[a.stop]), range(new_at[b.start], new_at[b.stop])
 
-    for a, b, equal in _stretches(olds, news):
+    for was, now, equal in stretches(olds, news):
+        a, b = range(len(olds))[was], range(len(news))[now]
         if equal:
             yield Passage(*spans(a, b), True)
             continue
@@ -106,7 +92,7 @@ def _within_line(old: str, new: str, a: range, b: range, depth: int = 0) -> Iter
     if was == now:
         yield Passage(a, b, True)
         return
-    start, end = _common_ends(was, now)
+    start, end = common_ends(was, now)
     start = word_start(was, start - _CONTEXT) + 1 if start > _LONG else 0
     end = len(was) - word_start(was, len(was) - end + 2 * _CONTEXT) - 1 if end > _LONG else 0
     yield Passage(a[:start], b[:start], True)
@@ -132,11 +118,6 @@ def _shared_point(old: str, new: str, a: range, b: range) -> tuple[int, int] | N
     return None
 
 
-def _common_ends(old: str, new: str) -> tuple[int, int]:
-    start = Prefix.similarity(old, new)
-    return start, min(Postfix.similarity(old, new), len(old) - start, len(new) - start)
-
-
 def changed_tokens(old: str, new: str, passage: Passage) -> list[Spans]:
     """The runs of tokens that differ. None are picked out where the two sides have little in common."""
     a, b = passage.old, passage.new
@@ -148,7 +129,7 @@ def changed_tokens(old: str, new: str, passage: Passage) -> list[Spans]:
         list(accumulate(map(len, news), initial=b.start)),
     )
     runs: list[Spans] = []
-    for left, right, equal in _stretches(olds, news):
+    for left, right, equal in stretches(olds, news):
         if equal:
             continue
         was, now = range(old_at[left.start], old_at[left.stop]), range(new_at[right.start], new_at[right.stop])

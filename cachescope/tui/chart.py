@@ -10,15 +10,15 @@ from cachescope.diagnosis.verdict import Verdict
 from cachescope.model.display import usd
 from cachescope.report.diff.lines import clock
 from cachescope.report.palette import Palette
+from cachescope.report.spending import Bar, Spending
 from cachescope.report.tables import tokens
 from cachescope.tui.drawn import Drawn
-from cachescope.tui.summary import Spending
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 
 
 class Chart(Drawn):
-    """Bars from zero, with the wasted part on top in the colour of a miss. A click picks a bar's dearest request."""
+    """Bars from zero, with the wasted part on top in the colour of its kind. A click picks a bar's dearest request."""
 
     @dataclass
     class Picked(Message):
@@ -28,11 +28,10 @@ class Chart(Drawn):
         super().__init__(self._draw_bars)
         self._spending: Spending | None = None
         self._selected: Verdict | None = None
-        self._bars: list[range] = []
-        """The requests under each cell."""
+        self._bars: list[Bar] = []
 
     def plot(self, spending: Spending) -> None:
-        self._spending = spending if len(spending.requests) > 1 else None
+        self._spending = spending
         self.redraw()
 
     def point_at(self, verdict: Verdict) -> None:
@@ -44,7 +43,7 @@ class Chart(Drawn):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if self._spending and offset and offset.x < len(self._bars) and (bar := self._bars[offset.x]):
+        if self._spending and offset and offset.x < len(self._bars) and (bar := self._bars[offset.x].requests):
             requests = self._spending.requests[bar.start : bar.stop]
             self.post_message(self.Picked(max(requests, key=lambda each: (each.wasted_usd or 0, each.cost_usd or 0))))
 
@@ -52,26 +51,26 @@ class Chart(Drawn):
         spending, self._bars = self._spending, []
         if not spending or width < 8:
             return []
-        self._bars = spending.buckets(width)
-        amounts = [spending.amounts(bar) for bar in self._bars]
-        peak = max(spent for spent, _ in amounts)
-        if peak <= 0:
-            return []
+        self._bars = spending.equal_bars(width)
+        peak = max(bar.total for bar in self._bars)
         height = max(self.size.height - 1, 1)
         here = self._selected_bar(spending)
         lines = [Text() for _ in range(height)]
-        for x, (spent, lost) in enumerate(amounts):
+        for x, bar in enumerate(self._bars):
+            spent, lost = bar.total, sum(bar.lost.values())
+            tone = palette.tone(max(bar.lost, key=bar.lost.__getitem__, default=""))[1]
             eighths = max(round(8 * height * spent / peak), 1) if spent > 0 else 0
             for level, line in enumerate(reversed(lines)):
                 filled = min(max(eighths - 8 * level, 0), 8)
                 wasted = filled and (8 * level + filled / 2) / eighths > 1 - lost / spent
-                colour = palette.accent if x == here and height == 1 else palette.divergent if wasted else palette.muted
+                colour = palette.accent if x == here and height == 1 else tone if wasted else palette.muted
                 line.append(*((_BLOCKS[filled], colour) if filled or level else ("▁", palette.faint)))
         return lines if height == 1 else [*lines, _axis(spending, peak, here, width, palette)]
 
     def _selected_bar(self, spending: Spending) -> int | None:
         number, requests = self._selected.number if self._selected else 0, spending.requests
-        holds = (bar and requests[bar[0]].number <= number <= requests[bar[-1]].number for bar in self._bars)
+        held = (bar.requests for bar in self._bars)
+        holds = (each and requests[each[0]].number <= number <= requests[each[-1]].number for each in held)
         return next((x for x, found in enumerate(holds) if found), None)
 
 

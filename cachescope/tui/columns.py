@@ -109,7 +109,7 @@ def group_columns(key: str, live: bool) -> list[Column[Group]]:
 
     def wasted(group: Group, palette: Palette) -> Text:
         sums = group.totals
-        amount = None if sums.cost_usd is None else sum(each or 0.0 for each in sums.wasted_usd.values())
+        amount = sums.all_wasted_usd
         return Text(money(amount), palette.tone("defect" if sums.avoidable_usd else "trade-off" if amount else "")[1])
 
     def waits(group: Group, _: Palette) -> str:

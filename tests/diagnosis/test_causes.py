@@ -46,6 +46,12 @@ def assert_lost_everything_shared(missed):
         ("Trace 6b3bd322-1f5a-4888-9197-15557776d1ff", "Trace 858e97fe-dcce-4a74-bbec-5ac72d90bdc2", "An id"),
         ("Session: sess_Kx9mPqRs", "Session: sess_aB3dEfGh", "An id"),
         ("Request id: XkWpQzLmTrVb", "Request id: aBqzRtYuWePo", "An id"),
+        ("Nonce q+Zk/TbWxRvLpnMa==", "Nonce /HuYe+cDfGsJoiBt==", "An id"),
+        ("Working in /tmp/run_k3j9x2m4q8w1z5", "Working in /tmp/run_a7b2c9d4e1f6g3", "An id"),
+        ("It is Thu Dec 31, in UTC.", "It is Fri Jan  1, in UTC.", "The date"),
+        ("Elapsed: 45s.", "Elapsed: 1m 5s.", "The time"),
+        ("It is the 1st of the month.", "It is the 2nd of the month.", "A number"),
+        ("Step  9/40, 2 retries are left: 2 steps.", "Step 10/40, 2 retries are left: 1 step.", "A number"),
         ("Step 9 of 40.", "Step 10 of 40.", "A number"),
         ("You are helping Ada Lovelace.", "You are helping Bo.", "The user name"),
         ("username: ada", "username: bo_b", "The user name"),
@@ -200,12 +206,48 @@ def test_compaction_is_shown_and_is_no_waste(traffic):
     assert not missed.wasted_usd
 
 
+@pytest.mark.parametrize(
+    ("opening", "cause"), [("[Context compacted]", "compaction"), ("[Earlier turns removed]", "history-trimmed")]
+)
+def test_recent_turns_that_are_kept_behind_a_summary_or_a_stub(traffic, opening, cause):
+    agent = under_way(traffic)
+    agent.history[:5] = [Block("user", opening), Block("assistant", "Understood.")]
+    traffic.ask(agent)
+    assert traffic.causes()[-1] == cause
+
+
+def test_a_system_prompt_that_is_wholly_rewritten(traffic):
+    agent = under_way(traffic)
+    agent.system = f"You are a pirate.\n{agent.system.upper()[::-1]}\n{traffic.text(400)}"
+    assert_lost_everything_shared(assert_one_miss(traffic, agent, "system-edited"))
+
+
+def test_on_bedrock_a_new_key_is_a_cause_and_a_new_signature_is_not():
+    traffic = Traffic("bedrock")
+    agent = under_way(traffic)
+    agent.key = "redacted:bbbb"
+    traffic.ask(agent, miss=True)
+    assert traffic.causes()[-1] == "scope-changed"
+    for number, line in enumerate(traffic.lines):
+        line["request"]["headers"] = {"authorization": f"redacted:{number}"}
+    assert traffic.causes() == [None, None, None, None, "unexplained"]
+
+
 @pytest.mark.parametrize("name", EXPIRING)
 def test_a_long_pause(name):
     traffic = Traffic(name)
     missed = assert_one_miss(traffic, under_way(traffic), "expired", after=5400)
     assert "90 min" in missed.fault.detail
     assert_lost_everything_shared(missed)
+
+
+def test_a_lifetime_that_chat_completions_lacks_is_not_advised_there():
+    traffic = Traffic("gpt-5.6")
+    assert "`cachescope plan`" in assert_one_miss(traffic, under_way(traffic), "expired", after=5400).fault.fix
+    traffic = Traffic("gpt-4o")
+    agent = traffic.agent(model="gpt-5.6-terra")
+    traffic.ask(agent)
+    assert "Only the Responses API" in assert_one_miss(traffic, agent, "expired", after=5400).fault.fix
 
 
 def test_workers_that_start_together(traffic):

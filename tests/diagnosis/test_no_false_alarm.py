@@ -89,6 +89,14 @@ def test_questions_in_one_template(traffic, data):
     assert conversations(traffic) == [1, 2, 3, 4]
 
 
+def test_short_questions_that_differ_in_a_number(traffic):
+    agent, opening, closing = traffic.agent(), traffic.text(60), traffic.text(60)
+    for order in (75689, 944882, 31):
+        agent.history = []
+        traffic.ask(agent, f"{opening}\nWhere is order {order}?\n{closing}")
+    assert conversations(traffic) == [1, 2, 3]
+
+
 def test_other_documents_ahead_of_the_same_instruction(traffic):
     agent, instruction = traffic.agent(), traffic.text(300)
     for _ in range(3):

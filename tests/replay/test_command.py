@@ -115,3 +115,11 @@ def test_exported_scripts_run_and_keep_text_as_data(provider, language, upstream
         assert json.dumps(AWKWARD)[1:-1] in json.dumps(json.loads(data)) and b"cachescope-nonce" not in data
         assert sum(value.endswith("dummy-$key") for value in headers.values()) == 1
     assert "oken" in run.stdout
+
+
+def test_a_body_that_its_api_would_refuse_gets_a_sentence(cachescope, tmp_path):
+    lines = clock_traffic("gpt-4o").lines
+    for line in lines:
+        line["request"]["body"]["tools"] = [{"function": "look_up"}]
+    done = cachescope("replay", write_log(tmp_path, lines), "--export", "curl")
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)

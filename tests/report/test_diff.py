@@ -47,7 +47,7 @@ def test_a_request_that_is_not_there(cachescope, tmp_path):
     for name, words in [
         ("a.jsonl", "holds 6 requests"),
         ("a.jsonl:7", "a.jsonl:7: "),
-        ("a.jsonl:9", "line 9"),
+        ("a.jsonl:9", "a.jsonl:9: no request"),
         ("b:1", "b: "),
     ]:
         result = cachescope("diff", "a.jsonl:1", name)

@@ -12,7 +12,7 @@ from rich.console import Console
 from cachescope.model.display import visible
 from cachescope.report import data, markdown, page, sheet
 from cachescope.report.outline import outline
-from cachescope.report.spending import spending
+from cachescope.report.spending import Spending
 from cachescope.report.terminal import print_report
 from tests.traffic import Block, Traffic
 
@@ -46,7 +46,7 @@ def rendered(analysis, form, **options):
         print_report(analysis, console=console, **options)
         return console.file.getvalue()
     report = outline(analysis, **options)
-    return markdown.render(report) if form == "markdown" else page.render(report, spending(analysis))
+    return markdown.render(report) if form == "markdown" else page.render(report, Spending(analysis))
 
 
 class Page(HTMLParser):
@@ -159,7 +159,7 @@ def test_the_timeline_adds_up_to_the_bill(timed):
     for line in traffic.lines if not timed else ():
         del line["started_at"]
     analysis = traffic.analyze()
-    bars = spending(analysis).bars
+    bars = Spending(analysis).round_bars(96)[1]
     assert 1 < len(bars) < 100
     assert sum(bar.total for bar in bars) == pytest.approx(analysis.totals.cost_usd)
     assert sum(sum(bar.lost.values()) for bar in bars) == pytest.approx(sum(analysis.totals.wasted_usd.values()))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from cachescope.diagnosis.verdict import Fault
-from cachescope.replay.draft import Draft, ReplayError
+from cachescope.replay.draft import Draft, ReplayError, as_described
 from cachescope.replay.fixes import content, markers, settings, volatile
 from cachescope.replay.trial import Trial
 
@@ -40,7 +40,7 @@ def mend(start: Trial, predict: Callable[[Draft], Trial]) -> Trial | None:
         if fault is None:
             break
         for fix in FIXES.get(fault.cause, ()):
-            with suppress(ReplayError):
+            with suppress(ReplayError), as_described():
                 tried += [predict(draft) for draft in fix(current.draft, fault) if not draft.same_as(current.draft)]
         if not tried:
             break

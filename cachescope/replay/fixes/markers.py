@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from cachescope.diagnosis.baseline import Kinship, kinship
-from cachescope.diagnosis.slight import differing
 from cachescope.diagnosis.verdict import Fault
 from cachescope.model.prompt import common_prefix
 from cachescope.replay import bodies
 from cachescope.replay.draft import TOP_LEVEL, Draft, Request
 from cachescope.replay.edits import with_marker
+from cachescope.tokens.common import common_ends
 
 _WORTH_SPLITTING = 1024
 """Characters."""
@@ -75,7 +75,7 @@ def _split_at_difference(draft: Draft) -> Draft:
     ):
         return draft
     old, new = (side.parts[index] for side in draft.pair)
-    same = min(differing(old.text, new.text)[0], len(old.text) - 1, len(new.text) - 1)
+    same = min(common_ends(old.text, new.text)[0], len(old.text) - 1, len(new.text) - 1)
     offset = old.text.rfind("\n", max(same - _WORTH_SPLITTING, 0), same) + 1 or old.text.rfind(" ", 0, same) + 1
     if offset < _WORTH_SPLITTING or old.path.endswith(".data") or new.path.endswith(".data"):
         return draft

@@ -11,7 +11,7 @@ from cachescope.replay.draft import Draft, Request
 
 
 def longer_lifetime(draft: Draft, fault: Fault) -> Iterator[Draft]:
-    if lasting := [ttl for ttl in draft.request.rules.ttls if ttl >= (draft.gap or 0)]:
+    if lasting := [ttl for ttl in draft.request.digest.ttls if ttl >= (draft.gap or 0)]:
         yield edits.set_ttl(draft, min(lasting))
     elif draft.request.digest.route.vendor == "openai" and not draft.request.rules.ttls:
         yield edits.set_setting(draft, "prompt_cache_retention=24h")

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
-from rapidfuzz.distance import Indel
-
 from cachescope.apis.anthropic import BILLING_LINE
 from cachescope.diagnosis.baseline import Kinship, kinship
 from cachescope.diagnosis.verdict import Fault
 from cachescope.replay import bodies
 from cachescope.replay.draft import Draft, Request
+from cachescope.tokens.common import stretches
 
 _UNITS = [re.compile(pattern) for pattern in (r"(?<=\n)", r"(?<=[.!?;] )", r"(?<= )")]
 """Lines; sentences, where a line is long; words, where a sentence is."""
@@ -105,17 +104,16 @@ def _common(old: Any, new: Any, old_cut: list[str], new_cut: list[str], name: st
 
 def _common_text(old: str, new: str, old_cut: list[str], new_cut: list[str], level: int) -> str:
     olds, news = _UNITS[level].split(old), _UNITS[level].split(new)
-    kept, old_at, new_at = [], 0, 0
+    kept = []
     # A last line gains a line end when another is added after it, and is still the same line.
-    matches = Indel.opcodes(*([unit.rstrip("\n") for unit in units] for units in (olds, news))).as_matching_blocks()
-    for match in matches:
-        before, after = "".join(olds[old_at : match.a]), "".join(news[new_at : match.b])
-        if before and after and level < len(_LONG) and len(before) > _LONG[level] * (match.a - old_at):
+    for was, now, equal in stretches(*([unit.rstrip("\n") for unit in units] for units in (olds, news))):
+        before, after = "".join(olds[was]), "".join(news[now])
+        if equal:
+            kept.append(before)
+        elif before and after and level < len(_LONG) and len(before) > _LONG[level] * len(olds[was]):
             kept.append(_common_text(before, after, old_cut, new_cut, level + 1))
         else:
             old_cut.append(before)
             new_cut.append(after)
-        old_at, new_at = match.a + match.size, match.b + match.size
-        kept += olds[match.a : old_at]
     text = "".join(kept)
     return text if old.endswith("\n") else text.removesuffix("\n")

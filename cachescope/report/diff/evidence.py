@@ -19,7 +19,7 @@ _LABEL, _LONGEST_BAR, _MOST_CHANGES = 12, 60, 4
 def title(verdict: Verdict, role: str, since: Verdict | None, width: int, palette: Palette) -> Text:
     """Which request this is. The least useful facts are left out first."""
     exchange = verdict.exchange
-    gap = _gap(since, verdict) if since else None
+    gap = verdict.seconds_since(since) if since else None
     time = clock(exchange.started_at) + ("" if gap is None else f" ({'−' if gap < 0 else '+'}{duration(abs(gap))})")
     name = Text.assemble((f"#{verdict.number}", "bold"), (f" {role}".rstrip(), "bold"), f"  {time}".rstrip())
     model = visible(clip(verdict.digest.route.named, 40))
@@ -69,11 +69,6 @@ def known(verdict: Verdict, palette: Palette) -> list[Text]:
     ]
 
 
-def _gap(old: Verdict, new: Verdict) -> float | None:
-    then, now = old.exchange.started_at, new.exchange.started_at
-    return None if then is None or now is None else now - then
-
-
 def _changes(old: Verdict, new: Verdict, palette: Palette) -> Iterator[tuple[str, Text]]:
     was, now = (
         {"model": digest.route.model, **digest.scope, **digest.route.rules.defaults, **digest.settings}
@@ -88,7 +83,7 @@ def _changes(old: Verdict, new: Verdict, palette: Palette) -> Iterator[tuple[str
 
 
 def _expiry(old: Verdict, new: Verdict, cells: int, palette: Palette) -> Iterator[tuple[str, Text]]:
-    gap, lifetime = _gap(old, new), old.lifetime
+    gap, lifetime = new.seconds_since(old), old.lifetime
     if gap and lifetime and gap > lifetime:
         alive = min(max(round(cells * lifetime / gap), 1), cells - 1)
         yield "lifetime", Text.assemble(("━" * alive, palette.read), f" {duration(lifetime)}")

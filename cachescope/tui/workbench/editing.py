@@ -87,7 +87,7 @@ class Editing(Screen[None]):
     def action_ttl(self) -> None:
         def next_ttl(bench: Bench) -> None:
             request = bench.draft.request
-            now, offered = max((point.ttl for point in request.prompt.breakpoints), default=0), request.rules.ttls
+            now, offered = max((point.ttl for point in request.prompt.breakpoints), default=0), request.digest.ttls
             bench.apply(
                 edits.set_ttl(bench.draft, min((t for t in offered if t > now), default=min(offered, default=0)))
             )
