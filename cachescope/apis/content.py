@@ -85,7 +85,7 @@ def result(call_id: object, content: Any, path: str, marker: int | None = None) 
 
 def thinking(text: str | None, sealed: str | None, path: str) -> Part:
     """Reasoning, which may be readable, sealed or both. The sealed form holds all of it, in base64."""
-    text, sealed = text or "", sealed or ""
+    text, sealed = str(text or ""), str(sealed or "")
     label = fingerprint(sealed) if sealed else ""
     return Part("assistant", "thinking", text, path, label, extra=max(len(sealed) // 2 - len(text), 0))
 
@@ -108,7 +108,7 @@ def piece(role: Role, item: Any, path: str) -> Part:
         return other(role, item, path)
     source = item.get("source")
     if isinstance(source, dict) and source.get("type") == "text":
-        return Part(role, "text", source["data"], f"{path}.source.data", str(item.get("title") or ""), marker)
+        return Part(role, "text", str(source["data"]), f"{path}.source.data", str(item.get("title") or ""), marker)
     data = _sorted(bare(item))
     text = f"[{name}, {len(data):,} bytes, {xxh3_64_hexdigest(data)[:12]}]"
     return Part(role, "media", text, path, marker=marker, extra=MEDIA_SIZE)

@@ -30,7 +30,7 @@ def as_described() -> Iterator[None]:
     """The engine reads a body more leniently than it can be changed."""
     try:
         yield
-    except MISSHAPEN as error:
+    except (ValueError, *MISSHAPEN) as error:
         raise ReplayError("The request is not in the form that its API describes.") from error
 
 

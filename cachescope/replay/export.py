@@ -11,7 +11,7 @@ from cachescope.logs.secrets import Scrubber
 from cachescope.model.body import Json, parse
 from cachescope.model.display import visible
 from cachescope.replay.destination import Endpoint, Target, destination, endpoint
-from cachescope.replay.draft import SIDES, Draft, ReplayError, Request
+from cachescope.replay.draft import SIDES, Draft, ReplayError, Request, as_described
 from cachescope.replay.edits import timing
 from cachescope.replay.isolation import NONCE, isolated
 from cachescope.replay.order import server_tools
@@ -82,6 +82,7 @@ wait
 """)
 
 
+@as_described()
 def script(draft: Draft, language: Language, target: Target) -> str:
     """Raises ReplayError for a pair that no one client can send."""
     wire = isolated(draft)

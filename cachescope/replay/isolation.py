@@ -14,7 +14,6 @@ _THINKING_NOTE = (
 )
 
 
-@as_described()
 def isolated(draft: Draft) -> Draft:
     """The pair as it goes on the wire, but for NONCE."""
     field = _key_field(draft.request)

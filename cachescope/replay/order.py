@@ -7,7 +7,7 @@ from cachescope.apis.content import inner
 from cachescope.model.display import clip, duration, usd
 from cachescope.replay.bench import Bench
 from cachescope.replay.destination import Destination, Target, destination
-from cachescope.replay.draft import Draft, ReplayError, Request
+from cachescope.replay.draft import Draft, ReplayError, Request, as_described
 from cachescope.replay.isolation import isolated, output_cap
 from cachescope.replay.trial import simulate
 
@@ -49,6 +49,7 @@ class Order:
     def _destinations(self) -> list[Destination]:
         return [place for shipment in self.shipments for place in shipment.destinations]
 
+    @as_described()
     def terms(self) -> list[tuple[str, str]]:
         """Labelled lines for the confirmation. They quote the log, so they need `visible`."""
         calls, tokens = 2 * self.repeats * len(self.shipments), self.repeats * sum(s.tokens for s in self.shipments)
@@ -90,6 +91,7 @@ def make_order(bench: Bench, drafts: Sequence[Draft], target: Target, repeats: i
     return Order(tuple(_shipment(bench, draft, target) for draft in drafts), repeats, target)
 
 
+@as_described()
 def _shipment(bench: Bench, draft: Draft, target: Target) -> Shipment:
     places = tuple(destination(request, target) for request in draft.pair)
     for place in places:
