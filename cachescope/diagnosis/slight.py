@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import cache
 from operator import ne
 from typing import Any
 
@@ -116,11 +117,15 @@ def _redrawn(old: str, new: str) -> bool:
 
 
 def _match_at(pattern: str, text: str, offset: int) -> re.Match[str] | None:
-    start = max(offset - _CONTEXT, text.rfind("\n", 0, offset) + 1)
-    for value in re.compile(pattern).finditer(text, start, offset + 2 * _CONTEXT):
-        if value.end() >= offset:
-            return value if value.start() <= offset else None
-    return None
+    start, end = max(offset - _CONTEXT, text.rfind("\n", 0, offset) + 1), offset + 2 * _CONTEXT
+    values = _compiled(pattern).finditer(text[:end].ljust(end, "\n"), start)
+    return next((value for value in values if value.end() >= offset), None)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """The look-ahead fails at once past the offset, where a match is of no use and slow to seek."""
+    return re.compile(f"(?=.{{{2 * _CONTEXT}}}){pattern}", re.DOTALL)
 
 
 def changed_chars(old: str, new: str) -> int:
