@@ -17,6 +17,8 @@ HEAD: tuple[str, ...] = ("tools", "functions")
 HISTORY: tuple[str, ...] = ("messages",)
 ENDS = (0, 3)
 
+_WRITTEN = ("cache_write_tokens", "cache_creation_tokens", "cache_creation_input_tokens", "created_cache_tokens")
+
 
 def is_request(body: Body) -> bool:
     return isinstance(body.get("messages"), list)
@@ -105,7 +107,7 @@ def _usage(counts: Json, timings: Json) -> Usage | None:
         return None
     counts = counts | inner(counts, "prompt_tokens_details")
     read = count(counts, "cached_tokens", "prompt_cache_hit_tokens", "cache_read_input_tokens", "cache_n")
-    write = count(counts, "cache_write_tokens", "cache_creation_tokens", "cache_creation_input_tokens")
+    write = count(counts, *_WRITTEN)
     writes = anthropic.writes_by_ttl(write, inner(counts, "cache_creation_token_details")) if write else ()
     output = count(counts, "completion_tokens") or 0
     reasoning = count(inner(counts, "completion_tokens_details"), "reasoning_tokens") or 0

@@ -24,7 +24,7 @@ def options(body: Json, model: str | None, **settings: Any) -> Options:
         settings=content.settings(
             effort=body.get("reasoning_effort") or reasoning.get("effort"),
             mode=reasoning.get("mode"),
-            thinking=body.get("thinking"),
+            thinking=body.get("thinking") or reasoning.get("max_tokens"),
             tool_choice=body.get("tool_choice"),
             parallel_tool_calls=body.get("parallel_tool_calls"),
             service_tier=content.tier_of(body.get("service_tier")),

@@ -44,6 +44,9 @@ class BreakpointCache:
         ruler = Ruler.of(request) if predicted.ruler.anchors and read != predicted.usage.cache_read else predicted.ruler
         if points and usage.cache_write:
             ruler = ruler.anchored(points[-1].position, read + usage.cache_write)
+        if len(usage.writes) > 1:  # the split by lifetime measures an inner marker too
+            ttl, tokens = usage.writes[0]
+            ruler = ruler.anchored(max((p.position for p in points if p.ttl == ttl), default=0), read + tokens)
         if not read:
             position = 0
         elif read == predicted.usage.cache_read:
@@ -67,6 +70,13 @@ class BreakpointCache:
                 if not entry.exact:
                     likely.add(position)
         likely = {position for position in likely if not ruler.exact(position) or ruler.at(position) == read}
+        first = min(likely, default=0)
+        if (
+            (entry := self._entry(request, first))
+            and entry.readable(request.exchange.started_at)
+            and read < entry.tokens
+        ):
+            return first  # nothing shorter is known, so its size was overestimated, as beside a PDF
         fitting = ruler.nearest(read)
         best = min(likely, key=lambda position: abs(ruler.at(position) - read), default=fitting)
         return best if abs(ruler.at(best) - read) <= max(4 * abs(ruler.at(fitting) - read), read / 5) else fitting

@@ -39,7 +39,7 @@ class Miss:
     def other_key(self) -> bool:
         """Where requests may be signed, a new fingerprint is no proof of a new account. It may still be one."""
         old, new = self.baseline.exchange.credential, self.request.exchange.credential
-        return "credential" in self.request.route.rules.suspects and bool(old and new) and old != new
+        return self.request.route.rules.suspects_key and bool(old and new) and old != new
 
     @property
     def marked(self) -> bool:

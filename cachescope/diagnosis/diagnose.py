@@ -13,6 +13,9 @@ from cachescope.model.prompt import common_prefix
 from cachescope.model.usage import NOISE, Usage
 from cachescope.tokens.ruler import Ruler
 
+_OF_MARKERS = ("no-breakpoint", "misplaced-breakpoint")
+_LARGEST_BLOCK = 4096
+
 
 def diagnose(
     verdict: Verdict,
@@ -95,18 +98,35 @@ def _faults(miss: Miss, predicted: Reading, usage: Usage) -> tuple[Fault, ...]:
         return ()
     reaches_end = predicted.position >= shared.new_end and not shared.within and predicted.entry
     expected = miss.reusable if reaches_end else predicted.usage.cache_read
+    behind: tuple[Fault, ...] = ()
     if miss.reusable - expected > NOISE:
         if found := _foreseen(miss, expected):
-            return found
-        if not (miss.marked and _should_have_stored(miss)):
+            # A marker that leaves a short tail uncovered is not why the long prefix ahead of it was missed.
+            if read or expected <= miss.reusable / 2 or any(fault.cause not in _OF_MARKERS for fault in found):
+                return found
+            behind = found
+        elif not (miss.marked and _should_have_stored(miss)) and request.home == miss.baseline.home:
             miss.reusable = expected  # no more could have been read
-    lag = rules.lag if miss.ruler.exact(shared.end) or miss.marked else max(rules.lag, miss.reusable // 4)
-    if miss.reusable - read <= (max(lag, NOISE) if read else NOISE) or request.exchange.damage == "cut":
-        return ()
+    if miss.reusable - read <= _forgiven(miss) or request.exchange.damage == "cut":
+        return behind
     if miss.other_key and not miss.kin:
-        return ()  # most likely another tenant's first call
-    fault = next((fault for rule in cache_rules.LAST_RESORTS if (fault := rule(miss))), None)
-    return (fault or faults.unexplained(request, read, miss.reusable),)
+        return behind  # most likely another tenant's first call
+    if fault := next((fault for rule in cache_rules.LAST_RESORTS if (fault := rule(miss))), None):
+        return fault, *(other for other in behind if other.cause != fault.cause)
+    if read and miss.baseline.outcome.usage is None:
+        return behind  # the baseline got no answer that the log holds, so it may never have been cached
+    return faults.unexplained(request, read, miss.reusable), *behind
+
+
+def _forgiven(miss: Miss) -> int:
+    """How far a read may trail an unchanged prompt."""
+    rules, read = miss.request.route.rules, miss.read
+    if not read:
+        return NOISE
+    estimated = 0 if miss.marked or miss.ruler.exact(miss.overlap.end) else miss.reusable // 4
+    # Where the block size is unknown, it may be the largest power of two that divides the read.
+    block = min(read & -read, _LARGEST_BLOCK) if rules.step == 1 and "step" in rules.unconfirmed else 0
+    return max(NOISE, rules.lag, estimated, block)
 
 
 def _should_have_stored(miss: Miss) -> bool:

@@ -7,6 +7,7 @@ from cachescope.model.display import clip, duration, ttl_name
 _SCOPE_FIXES = {
     "credential": "Keep each conversation on one key or workspace. Tenants should keep their separate caches.",
     "workspace": "Keep each conversation in one workspace. Tenants should keep their separate caches.",
+    "account": "Keep each conversation in one account or project. Tenants should keep their separate caches.",
     "host": "Keep each conversation on one host and region.",
     "upstream": "Pin the upstream, or send a session id so that the router sticks to one.",
     "cache key": "Use one cache key for the whole conversation.",

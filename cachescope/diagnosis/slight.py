@@ -39,8 +39,8 @@ _VALUES = {
         rf"(?i:\b(?:{_GREETING})(?: is)?,? ){_NAME}",
     ),
     "id": (
-        r"\b[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}\b|\b[a-f]{6,}\b|(?<=/tmp/)\w+",
-        rf"\b(?i:(?:\w{{1,30}}[_-])?(?:id|uuid|nonce|session|trace|seed)){_IS}[\w-]+",
+        r"\b[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}\b|\b[a-f]{6,}\b|(?<=/tmp/)\w+|\b\d+(?:\.\d+){2}\.\w+",
+        rf"\b(?i:(?:\w{{1,30}}[_-])?(?:id|uuid|nonce|session|trace|seed|cch)){_IS}[\w-]+",
         r"\b(?!\d+(?:st|nd|rd|th)\b)(?=[\w-]{0,64}\d)(?=[\w-]{0,64}[A-Za-z])[\w-]{4,128}\b",
     ),
     "number": (r"\d(?:[\d,.]*\d)?(?:(?:st|nd|rd|th)\b)?",),

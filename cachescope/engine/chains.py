@@ -44,11 +44,11 @@ class Chains:
             if options.inherits_head:
                 head = [run for run in earlier if run.field in head_fields]
         prompt = lay_out((*head, *past, *history), request.route.rules, options)
-        # Of the markers in earlier calls, only those on the tools and the system prompt still hold.
-        own = len(prompt.blocks) - sum(len(piece.blocks) for run in history for piece in run.pieces)
-        prompt.breakpoints = tuple(
-            p for p in prompt.breakpoints if not prompt.head < p.position <= own or p.origin != "explicit"
-        )
+        if not request.route.rules.implicit:  # Claude keeps earlier calls' markers only on the tools and system prompt
+            own = len(prompt.blocks) - sum(len(piece.blocks) for run in history for piece in run.pieces)
+            prompt.breakpoints = tuple(
+                p for p in prompt.breakpoints if not prompt.head < p.position <= own or p.origin != "explicit"
+            )
         opens_thread = options.parent == options.thread
         return replace(request, prompt=prompt, chain_broken=earlier is None and not opens_thread)
 

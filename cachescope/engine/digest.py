@@ -50,9 +50,9 @@ class Digester:
         route = self.rulebook.route(exchange.url, options.model, outcome.model)
         runs = tuple([self.pieces.run(shape, field, slices) for field, slices in fields.items()])
         prompt = lay_out(runs, route.rules, options) if runs else _NO_PROMPT
-        keying = _keying(
-            route, options, exchange.credential, exchange.headers.get("anthropic-beta"), exchange.tags.get("trial")
-        )
+        account = exchange.account if "account" in route.rules.scope else None
+        betas, trial = exchange.headers.get("anthropic-beta"), exchange.tags.get("trial")
+        keying = _keying(route, options, exchange.credential, account, betas, trial)
         return Digest(exchange, shape.NAME, route, options, prompt, outcome, *keying, _session(exchange, options))
 
 
@@ -79,11 +79,14 @@ def _session(exchange: Exchange, options: Options) -> str | None:
 
 
 @lru_cache(512)
-def _keying(route: Route, options: Options, credential: str | None, betas: str | None, trial: str | None) -> Keying:
+def _keying(
+    route: Route, options: Options, credential: str | None, account: str | None, betas: str | None, trial: str | None
+) -> Keying:
     """A request's scope, its settings, and the hashes of them that a cache is keyed on."""
     rules = route.rules
-    credential = credential and xxh3_64_hexdigest(credential.encode())
-    known = {"host": route.host, "credential": credential, "cache key": options.cache_key, "user": options.user}
+    known = {"host": route.host, "cache key": options.cache_key, "user": options.user}
+    for name, private in (("credential", credential), ("account", account)):
+        known[name] = private and xxh3_64_hexdigest(private.encode())
     scope = {name: str(value) for name in rules.scope if (value := known.get(name))}
     if trial:  # replayed trials are kept from warming each other, so none is another's baseline
         scope["trial"] = trial

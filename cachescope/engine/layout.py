@@ -48,7 +48,8 @@ def _span(blocks: list[Block], start: int, role: str) -> range:
 
 
 def _last(blocks: Sequence[Block], *roles: str) -> int:
-    return next((index for index in reversed(range(len(blocks))) if blocks[index].role in roles), -1)
+    backwards = reversed(range(len(blocks)))
+    return next((index for index in backwards if blocks[index].role in roles and blocks[index].kind != "marker"), -1)
 
 
 def _unrendered(blocks: list[Block], kinds: frozenset[str], rules: Rules, options: Options) -> list[int]:

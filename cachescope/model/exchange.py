@@ -10,6 +10,7 @@ from cachescope.model.body import Body
 
 _CREDENTIALS = ("x-api-key", "api-key", "x-goog-api-key", "authorization")
 _ROTATING = ("redacted:rotating", "AWS4-", "Bearer eyJ", "Bearer ya29.", "Bearer sk-ant-oat")
+ACCOUNT_HEADER = "chatgpt-account-id"
 WORKSPACE_HEADERS = ("anthropic-workspace-id", "openai-organization")
 
 
@@ -61,6 +62,11 @@ class Exchange(Struct, eq=False, gc=False):
         if value is None and "key=" in self.url:
             value = dict(parse_qsl(urlsplit(self.url).query)).get("key")
         return None if not value or value.startswith(_ROTATING) else value
+
+    @property
+    def account(self) -> str | None:
+        """The ChatGPT account or the Vertex project, where the credential is only a token."""
+        return self.headers.get(ACCOUNT_HEADER) or self.url.partition("/projects/")[2].partition("/")[0] or None
 
     @property
     def workspace(self) -> str | None:

@@ -42,6 +42,8 @@ class Rules(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     """Settings that may be. They are blamed only when nothing else explains a miss."""
     defaults: dict[str, str] = {}
     """The value that an absent setting has."""
+    suspects_key: bool = False
+    """A credential may be a signature or a plain key, so a new one is blamed only as a last resort."""
     scope: tuple[str, ...] = ("host", "credential")
     """What separates one cache from another."""
     chars_per_token: Annotated[float, Meta(gt=0)] = 4.0
@@ -65,3 +67,8 @@ class Route(Struct, frozen=True, eq=False):
     """The model as the request named it, or as the user's configuration maps that name."""
     host: str
     rules: Rules
+
+    @property
+    def seller(self) -> str:
+        """Whose prices apply. LiteLLM's name for a model says where it sends the call."""
+        return "bedrock" if self.provider == "gateway" and self.named.startswith("bedrock/") else self.provider

@@ -16,8 +16,7 @@ _GEMINI_STORAGE = {
     "gemini-2.5-pro": 4.5,
 }
 _GEMINI_REROUTED = datetime(2026, 12, 1, tzinfo=UTC)
-# The holidays that fall on the same dates every year, as (month, day). The lunar ones are not known here.
-_CHINESE_HOLIDAYS = {(1, 1), (5, 1), (5, 2), (10, 1), (10, 2), (10, 3)}
+_DEEPSEEK_PEAKS_BEGAN, _DEEPSEEK_PEAK_HOURS = date(2026, 8, 17), (1, 2, 3, 6, 7, 8, 9)
 
 
 def tier_factor(route: Route, tier: str) -> float:
@@ -37,19 +36,27 @@ def regional_factor(route: Route, reported: bool) -> float:
     return 1.1 if uplifted else 1.0
 
 
-def listed_time(route: Route, time: datetime) -> datetime:
-    """The time to ask the list about, where it would get the true time wrong."""
-    if route.vendor == "deepseek":
-        beijing = time + timedelta(hours=8)
-        if (
-            beijing.weekday() >= 5
-            or (beijing.month, beijing.day) in _CHINESE_HOLIDAYS
-            or time.date() < date(2026, 8, 17)
-        ):
-            return time.replace(hour=12)
+def listed_name(name: str) -> str:
+    """Mythos 5 and 5.1 cost what Fable does."""
+    return re.sub(r"mythos(?=-5(?![.-][2-9]))", "fable", name)
+
+
+def listed_time(route: Route, seller: str, time: datetime) -> tuple[datetime, float]:
+    """The time to ask the list about, where it would get the true time wrong, and what to multiply its answer by."""
+    if seller == "deepseek" and re.match(r"deepseek-(flash|v[4-9])", route.model):
+        return time.replace(hour=12), 2.0 if _is_deepseek_peak(time) else 1.0
     if route.provider == "vertex" and route.model.startswith("gemini-2.5"):  # only the Gemini API reroutes these
-        return min(time, _GEMINI_REROUTED - timedelta(days=1))
-    return time
+        return min(time, _GEMINI_REROUTED - timedelta(days=1)), 1.0
+    return time, 1.0
+
+
+def _is_deepseek_peak(time: datetime) -> bool:
+    """In these hours the date in Beijing is the date in UTC."""
+    if time.hour not in _DEEPSEEK_PEAK_HOURS or time.weekday() >= 5 or time.date() < _DEEPSEEK_PEAKS_BEGAN:
+        return False
+    from holidays import country_holidays
+
+    return time.date() not in country_holidays("CN")
 
 
 def storage(model: str, time: datetime) -> float | None:

@@ -18,10 +18,10 @@ def listed(route: Route, names: list[str], tier: str | None, time: datetime) -> 
     """The price of the first name that the provider lists, or failing that the model's maker."""
     from genai_prices.data_snapshot import get_snapshot
 
-    sellers = [] if route.provider in ("gateway", "unknown") else [route.provider]
+    sellers = [] if route.seller in ("gateway", "unknown") else [route.seller]
     for seller in sellers + ([route.vendor] if route.vendor else []):
         by_url = "." in seller
-        for name in names:
+        for name in map(gaps.listed_name, names):
             try:
                 _, model = get_snapshot().find_provider_model(
                     name,
@@ -31,11 +31,12 @@ def listed(route: Route, names: list[str], tier: str | None, time: datetime) -> 
                 )
             except LookupError:
                 continue
-            when = gaps.listed_time(route, time)
+            when, factor = gaps.listed_time(route, seller, time)
             standard = model.get_prices(when)
             prices = model.get_prices(when, _CONTEXTS.get(tier, {"service_tier": tier})) if tier else standard
-            unlisted_tier = tier and vars(prices) == vars(standard)
-            return _bands(route, vars(prices), time, gaps.tier_factor(route, tier) if tier and unlisted_tier else 1.0)
+            if tier and vars(prices) == vars(standard):
+                factor *= gaps.tier_factor(route, tier)
+            return _bands(route, vars(prices), time, factor)
     return None
 
 

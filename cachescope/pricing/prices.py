@@ -117,7 +117,7 @@ class PriceList:
         asked = [route.named, route.named.rpartition("/")[2]]
         answered = [model, model.rpartition("/")[2]] if model else []
         # Only the request's name says which of Bedrock's regions, and so which price, served the call.
-        names = (asked + answered if route.provider == "bedrock" else answered + asked) + [route.model]
+        names = (asked + answered if route.seller == "bedrock" else answered + asked) + [route.model]
         bands = listed(route, list(dict.fromkeys(names)), tier, datetime.fromtimestamp(hour * 3600, UTC))
         factor = gaps.regional_factor(route, regional)
         return bands and [(size, rates.times(factor)) for size, rates in bands]

@@ -17,7 +17,7 @@ from cachescope.logs.native import VERSION
 from cachescope.model.body import MISSHAPEN, Body, Json, encode, parse
 from cachescope.model.digest import Digest
 from cachescope.model.display import moment
-from cachescope.model.exchange import WORKSPACE_HEADERS, LogError
+from cachescope.model.exchange import ACCOUNT_HEADER, WORKSPACE_HEADERS, LogError
 from cachescope.redact import revisions
 from cachescope.redact.filler import Filler
 from cachescope.redact.mask import Mask
@@ -62,6 +62,7 @@ class _Lines:
         headers = {
             "x-api-key": (credential := exchange.credential) and f"redacted:{name(credential)}",
             "x-session-id": session,
+            ACCOUNT_HEADER: (account := exchange.headers.get(ACCOUNT_HEADER)) and name(account),
             "anthropic-beta": mask.term(exchange.headers.get("anthropic-beta", "").replace(" ", "")),
         }
         workspaces = {key: name(value) for key in WORKSPACE_HEADERS if (value := exchange.response_headers.get(key))}

@@ -49,6 +49,7 @@ def assert_lost_everything_shared(missed):
         ("Nonce q+Zk/TbWxRvLpnMa==", "Nonce /HuYe+cDfGsJoiBt==", "An id"),
         ("Working in /tmp/run_k3j9x2m4q8w1z5", "Working in /tmp/run_a7b2c9d4e1f6g3", "An id"),
         ("It is Thu Dec 31, in UTC.", "It is Fri Jan  1, in UTC.", "The date"),
+        ("Built by 2.1.90.225; cch=abcde;", "Built by 2.1.90.c55; cch=10f2b;", "An id"),
         ("Elapsed: 45s.", "Elapsed: 1m 5s.", "The time"),
         ("It is the 1st of the month.", "It is the 2nd of the month.", "A number"),
         ("Step  9/40, 2 retries are left: 2 steps.", "Step 10/40, 2 retries are left: 1 step.", "A number"),

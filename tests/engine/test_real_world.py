@@ -275,3 +275,60 @@ def test_a_lone_request_is_linted(changes, cause):
     analysis = analyze_lines([claude(**{"messages": [message("user", "Hi")]} | changes) | {"response": None}])
     assert [warning.cause for warning in analysis.warnings] == [cause] * bool(cause)
     assert analysis.findings == []
+
+
+def test_a_cache_point_after_a_tool_result_is_no_user_turn():
+    thought = {"reasoningContent": {"reasoningText": {"text": BOOK, "signature": "sealed"}}}
+    messages = [
+        {"role": "user", "content": [{"text": "Hi"}]},
+        {"role": "assistant", "content": [thought, {"toolUse": {"toolUseId": "a", "name": "look", "input": {}}}]},
+        {"role": "user", "content": [{"toolResult": {"toolUseId": "a", "content": []}}, {"cachePoint": {}}]},
+    ]
+    url = "https://bedrock-runtime.us-east-1.amazonaws.com/model/anthropic.claude-sonnet-4-5-20250929-v1:0/converse"
+    (verdict,) = analyze_lines([exchange(url, {"messages": messages})]).requests
+    assert "thinking" in [block.kind for block in verdict.digest.prompt.blocks]
+
+
+def test_a_large_pdf_does_not_inflate_the_system_prompt():
+    def asked(name, **usage):
+        pdf = {"type": "document", "source": {"type": "base64", "data": name}}
+        return claude([{"role": "user", "content": [pdf | MARKER]}], **usage)
+
+    analysis = analyze_lines([asked("AAAA", written=30_000), asked("BBBB", read=2000, written=25_000)])
+    assert analysis.findings == []
+
+
+def test_a_short_unmarked_tail_is_not_blamed_for_a_missed_system_prompt():
+    history = [message("user", TEXT(300)), message("assistant", "Yes."), message("user", "And?")]
+    lines = [claude(history[:1], written=2000, uncached=400), claude(history, written=2000, uncached=420)]
+    assert [fault.cause for fault in analyze_lines(lines).requests[1].faults] == ["unexplained", "misplaced-breakpoint"]
+
+
+def test_the_retry_of_an_unanswered_call_is_no_miss():
+    history = [message("user", "Hi"), message("assistant", "Yes."), message("user", BOOK, **MARKER)]
+    lines = [claude(history[:1], written=2000), claude(history), claude(history, read=2000, written=1100)]
+    lines[1]["response"] = None
+    assert analyze_lines(lines).requests[2].cause is None
+
+
+@pytest.mark.parametrize(("goes_on", "cause"), [(True, "scope-changed"), (False, None)])
+def test_vertex_keeps_projects_apart(goes_on, cause):
+    traffic = Traffic("gemini")
+    agent = traffic.agent()
+    traffic.ask(agent)
+    agent.history *= goes_on
+    traffic.ask(agent, miss=True)
+    for project, line in zip("ab", traffic.lines, strict=True):
+        place = f"projects/{project}/locations/global/publishers/google/models/gemini-3.5-flash"
+        line["request"]["url"] = f"https://aiplatform.googleapis.com/v1/{place}:generateContent"
+    assert traffic.causes() == [None, cause]
+
+
+def test_a_self_hosted_read_may_trail_by_a_large_block():
+    traffic = Traffic("vllm")
+    agent = traffic.agent(system=traffic.text(3000))
+    traffic.ask(agent)
+    traffic.ask(agent)
+    traffic.lines[1]["response"]["body"]["usage"]["prompt_tokens_details"]["cached_tokens"] = 4096
+    assert traffic.analyze().requests[0].usage.prompt > 5000
+    assert traffic.causes() == [None, None]

@@ -122,6 +122,18 @@ def test_deepseek_peak_hours_are_on_weekdays(at, usd):
     assert cost(DEEPSEEK, body, {"usage": {"prompt_tokens": MILLION}}, at) == pytest.approx(usd)
 
 
+@pytest.mark.parametrize(("at", "usd"), [("2026-08-26T02:00:00Z", 0.44), ("2026-09-25T02:00:00Z", 0.15)])
+def test_deepseek_peaks_double_the_price_of_their_date_but_not_on_a_lunar_holiday(at, usd):
+    body = {"model": "deepseek-v4-flash", "messages": HELLO}
+    assert cost(DEEPSEEK, body, {"usage": {"prompt_tokens": MILLION}}, at) == pytest.approx(usd)
+
+
+def test_names_that_the_list_lacks():
+    assert claude("claude-mythos-5-1", cache_read_input_tokens=100_000) == pytest.approx(0.025)
+    name, gateway = "bedrock/us.anthropic.claude-sonnet-4-6", "http://localhost:4000/v1/messages"
+    assert claude(name, gateway, input_tokens=100_000) == pytest.approx(0.33)
+
+
 def test_only_the_gemini_api_reroutes_old_models():
     body, response = {"contents": [{"parts": [{"text": "Hi"}]}]}, {"usageMetadata": {"promptTokenCount": 100_000}}
     assert cost(f"{GEMINI}/models/gemini-2.5-pro:generateContent", body, response) == pytest.approx(0.075)

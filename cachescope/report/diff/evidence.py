@@ -77,7 +77,7 @@ def _changes(old: Verdict, new: Verdict, palette: Palette) -> Iterator[tuple[str
     for name in {**was, **now}:
         if was.get(name) != now.get(name):
             before, after = (visible(clip(each.get(name, "unset"), 60)) for each in (was, now))
-            if name == "credential":
+            if name in ("credential", "account"):
                 before, after = f"fingerprint {before[:6]}", after[:6]
             yield visible(name), Text.assemble(before, (" → ", palette.muted), (after, palette.changed))
 
