@@ -211,7 +211,7 @@ def test_a_record_over_the_limit_is_refused(opening, value, log, load, monkeypat
 @pytest.mark.parametrize(("pack", "filler"), [(gzip.compress, b" "), (gzip.compress, b","), (zstandard.compress, b" ")])
 def test_a_bomb_is_refused_and_what_came_before_is_kept(pack, filler, lines, log, load, monkeypatch):
     monkeypatch.setattr(storage, "MAX_RECORD", 32 << 20)
-    log.write_bytes(pack(dumped(lines) + b"\n") + pack(filler * (8 << 20) + b"\n") * 200)
+    log.write_bytes(pack(dumped(lines) + b"\n") + pack(filler * (4 << 20) + b"\n") * 400)
     analysis = load(log)
     assert len(analysis.requests) == 4
     assert "times its size" in analysis.skipped[0].reason
