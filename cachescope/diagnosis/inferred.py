@@ -16,7 +16,7 @@ _REPORTED = {
 
 def infer(verdict: Verdict, usage: Usage, baseline: Verdict, before: Usage) -> None:
     """Each call should read about what the previous one in its chain had cached."""
-    verdict.baseline = baseline
+    verdict.baseline, verdict.read_from = baseline, baseline.digest if usage.cache_read else None
     rules = verdict.digest.route.rules
     cached = before.cache_read + before.cache_write if rules.matcher == "breakpoints" else before.prompt
     reusable = min(cached, usage.prompt) // rules.step * rules.step

@@ -44,6 +44,11 @@ def test_a_rebuild_gets_an_inferred_cause(between, second, cause, log, load):
     assert causes(load(jsonl(log, [claude_answer("a", 0, 0, 50_000), *between, rebuilt]))) == [None, cause]
 
 
+def test_only_the_last_write_of_a_healthy_session_is_unread(log, load):
+    rows = [claude_answer("a", 0, 0, 50_000), claude_answer("b", 9, 50_000, 700), claude_answer("c", 20, 50_700, 300)]
+    assert load(jsonl(log, rows)).totals.unread_write_tokens == 300
+
+
 def test_the_granted_lifetime_decides_expiry(log, load):
     rows = [claude_answer(name, at, 0, 50_000, ttl="1h") for name, at in (("a", 0), ("b", 900), ("c", 5000))]
     assert causes(load(jsonl(log, rows))) == [None, "unexplained", "expired"]
