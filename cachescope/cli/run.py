@@ -23,6 +23,7 @@ cachescope: No calls to a model were seen{others}. The likely reasons:
     that URL as --upstream, and let the client read ANTHROPIC_BASE_URL,
     OPENAI_BASE_URL or GOOGLE_GEMINI_BASE_URL.
   · It calls Bedrock or Vertex. In Python, use `with cachescope.record():`.
+  · It is Codex, which needs `-c openai_base_url="$OPENAI_BASE_URL"`.
   · It runs in a container, or under sudo or tox, which drop the variables.
     Start `cachescope proxy`, and set them there."""
 

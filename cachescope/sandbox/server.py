@@ -42,6 +42,8 @@ def make_app(sandbox: Sandbox, listener: Listener | None = None) -> web.Applicat
 
 
 def _reply(sandbox: Sandbox, request: web.Request, body: bytes) -> Reply:
+    if "Upgrade" in request.headers and request.method == "GET":  # on this status, Codex falls back to HTTP at once
+        return rejected(426, "The sandbox does not speak WebSocket.")
     if request.method != "POST":
         return rejected(404, "This is the cachescope sandbox. It answers POST requests to a model.")
     if request.path.endswith(_BINARY_STREAMS):

@@ -12,6 +12,8 @@ import anthropic
 import openai
 import pytest
 from google import genai
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
 
 from cachescope.sandbox import SIMULATED
 from cachescope.sandbox.answers import TEXT
@@ -114,6 +116,11 @@ def test_a_broken_body_is_a_400(url, path, body):
         urllib.request.urlopen(url + path, body)
     with caught.value as response:
         assert response.status == 400 and json.load(response)["error"]["message"]
+
+
+def test_a_websocket_is_declined_with_the_status_that_makes_codex_fall_back(url):
+    with pytest.raises(InvalidStatus, match="426"):
+        connect(f"{url.replace('http', 'ws')}/v1/responses")
 
 
 def test_the_command_serves_until_interrupted(cachescope):
