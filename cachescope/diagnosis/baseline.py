@@ -167,11 +167,13 @@ def _same_agent(old: Prompt, new: Prompt) -> bool:
 
 def compacted(old: Prompt, new: Prompt) -> bool:
     """A summary now stands where the baseline had turns."""
-    return last_turn(old) > old.head and any(
+    if old.keys[old.head : old.head + 3] == new.keys[new.head : new.head + 3]:
+        return False
+    turns_end = last_turn(old)
+    return turns_end > old.head and any(
         (block.kind == "compaction" or _SUMMARY.search(block.opening) or _stands_for_turns(old, new, new.head + index))
         and block.key not in old.keys
-        and old.keys[old.head : old.head + 3] != new.keys[new.head : new.head + 3]
-        and old.keys[last_turn(old) - 1] not in new.keys[: new.head + index]
+        and old.keys[turns_end - 1] not in new.keys[: new.head + index]
         for index, block in enumerate(new.blocks[new.head : new.head + 4])
     )
 

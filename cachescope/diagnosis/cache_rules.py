@@ -32,14 +32,21 @@ class Miss:
     """The longest entry on the shared prefix."""
     same_scope: bool
     """The two scopes have been seen to share a cache."""
-    steady_key: bool
-    """The baseline's credential was used before, so it is no signature."""
+    gap: float | None
+    """Seconds since the baseline began."""
+    earlier: Digest | None
+    """The baseline's own baseline."""
 
     @property
     def other_key(self) -> bool:
         """Where requests may be signed, a new fingerprint is no proof of a new account. It may still be one."""
         old, new = self.baseline.exchange.credential, self.request.exchange.credential
         return self.request.route.rules.suspects_key and bool(old and new) and old != new
+
+    @property
+    def steady_key(self) -> bool:
+        """The baseline's credential was used before, so it is no signature."""
+        return self.earlier is not None and self.earlier.exchange.credential == self.baseline.exchange.credential
 
     @property
     def marked(self) -> bool:
@@ -56,8 +63,7 @@ class Miss:
         """Shared content lies beyond every marker, and a marker there would have been read in time."""
         ends = [point.position for point in self.baseline.prompt.breakpoints if point.position <= self.overlap.end]
         covered = self.ruler.at(max([self.entry.position if self.entry else 0, *ends]))
-        now, then = self.request.exchange.started_at, self.baseline.exchange.started_at
-        in_time = now is None or then is None or now - then <= max(self.request.ttls, default=0)
+        in_time = self.gap is None or self.gap <= max(self.request.ttls, default=0)
         shared = self.ruler.at(self.overlap.end, self.overlap.within)
         return self.marked and in_time and shared - max(covered, self.read) > NOISE
 
@@ -248,11 +254,10 @@ def key_changed(miss: Miss) -> Fault | None:
 
 def expired_unreported(miss: Miss) -> Fault | None:
     """Some gateways report no writes, so no entry is known. One would not have lasted this long."""
-    now, then = miss.request.exchange.started_at, miss.baseline.exchange.started_at
     ttl = max((point.ttl for point in miss.baseline.prompt.breakpoints), default=0)
-    if miss.entry or not ttl or now is None or then is None or now - then <= ttl:
+    if miss.entry or not ttl or miss.gap is None or miss.gap <= ttl:
         return None
-    return faults.expired(miss.request, now - then, ttl)
+    return faults.expired(miss.request, miss.gap, ttl)
 
 
 def implicit_breakpoint(miss: Miss) -> Fault | None:

@@ -57,8 +57,8 @@ def diagnose(
         if all(edit.old.stop <= end for edit in shared.edits):
             shared.end, shared.new_end, shared.within = end, shared.new_end - shared.end + end, 0
     reusable = _reusable(verdict, shared, ruler, actual)
-    steady_key = baseline.baseline is not None and baseline.baseline.exchange.credential == old.exchange.credential
-    miss = Miss(request, old, kin, shared, ruler, read, reusable, entry, same_scope, steady_key)
+    earlier = baseline.baseline.digest if baseline.baseline else None
+    miss = Miss(request, old, kin, shared, ruler, read, reusable, entry, same_scope, verdict.gap, earlier)
     found = _faults(miss, predicted, actual.usage)
     if found:
         verdict.faults, verdict.shared_end = found, shared.new_end
@@ -114,7 +114,7 @@ def _faults(miss: Miss, predicted: Reading, usage: Usage) -> tuple[Fault, ...]:
     if fault := next((fault for rule in cache_rules.LAST_RESORTS if (fault := rule(miss))), None):
         return fault, *(other for other in behind if other.cause != fault.cause)
     if read and miss.baseline.outcome.usage is None:
-        return behind  # the baseline got no answer that the log holds, so it may never have been cached
+        return ()  # the baseline got no answer that the log holds, so it may never have been cached
     return faults.unexplained(request, read, miss.reusable), *behind
 
 

@@ -9,6 +9,7 @@ from cachescope.diagnosis.divergence import ReadPart
 from cachescope.diagnosis.findings import Finding
 from cachescope.diagnosis.verdict import Fault, Verdict
 from cachescope.model.display import ttl_name
+from cachescope.model.prompt import size_of
 
 _LIKELY_VOLATILE = re.compile(
     r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -28,7 +29,7 @@ def warnings(verdicts: Sequence[Verdict], read: ReadPart) -> list[Finding]:
         if verdict.baseline is None and verdict not in compared and verdict.predicted:
             found += _too_short(verdict)
             if budget > 0:
-                budget -= sum(block.size for block in verdict.digest.prompt.blocks[: verdict.digest.prompt.head])
+                budget -= size_of(verdict.digest.prompt.blocks[: verdict.digest.prompt.head])
                 found += _likely_volatile(verdict, read)
         for fault in found:
             groups.setdefault(fault.cause, Finding(fault, verdict)).requests.append(verdict)

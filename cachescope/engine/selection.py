@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
 
-from xxhash import xxh3_64_hexdigest
-
+from cachescope.apis.content import fingerprint
 from cachescope.diagnosis.verdict import Verdict
 from cachescope.logs.times import epoch_seconds
 
@@ -23,7 +22,7 @@ FIELDS: dict[str, Callable[[Verdict], object]] = {
     "source": lambda verdict: verdict.exchange.source,
     "session": lambda verdict: verdict.digest.session,
     "user": lambda verdict: verdict.digest.options.user,
-    "scope": lambda verdict: xxh3_64_hexdigest(repr(verdict.digest.scope).encode())[:8],
+    "scope": lambda verdict: fingerprint(repr(verdict.digest.scope)),
     "caller": lambda verdict: verdict.exchange.caller,
 }
 

@@ -83,10 +83,11 @@ def title(analysis: Analysis) -> str:
 
 
 def subtitle(analysis: Analysis) -> str:
-    requests, whole = analysis.requests, analysis.whole
+    requests, total = analysis.requests, len((analysis.whole or analysis).requests)
     times = [time for verdict in requests if (time := verdict.exchange.started_at) is not None]
-    count = plural(total := len((whole or analysis).requests), "request")
-    count = count if len(requests) == total else f"{len(requests):,} of {count}"
+    count = plural(total, "request")
+    if len(requests) != total:
+        count = f"{len(requests):,} of {count}"
     parts = count, period(min(times, default=None), max(times, default=None))
     return " · ".join(filter(None, (*parts, "simulated" if analysis.totals.simulated else None)))
 

@@ -63,7 +63,7 @@ def _sections(report: Outline, spending: Spending) -> Iterator[Html]:
 
 def _timeline(spending: Spending) -> Html:
     step, bars = spending.round_bars(_BARS)
-    tallest = max(bar.total for bar in bars) or 1
+    tallest = max(bar.total for bar in bars)
     kinds = [(kind, name) for kind, name in KIND_NAMES.items() if any(bar.lost.get(kind) for bar in bars)]
     title = f"{'Spend' if spending.priced else 'Input'} per {step.removeprefix('1 ')}"
     return _tag(
